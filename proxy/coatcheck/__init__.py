@@ -1,0 +1,1 @@
+"""A reverse proxy that keeps sensitive values and bulky tool results away from LLM providers."""

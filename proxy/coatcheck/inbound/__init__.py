@@ -1,0 +1,1 @@
+"""What happens to a reply on its way to the client."""

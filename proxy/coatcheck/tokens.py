@@ -1,0 +1,46 @@
+"""The shape of tokens and handles, and the value that a token stands for.
+
+A token is `PREFIX-TICKET`. A ticket is twelve base32 characters, the first a digit, and for any
+spelling but the canonical one a four-character suffix: `k-3fqa2mx5d7bc_x7q2`. Tokens are found by
+their tickets, because masking can leave a prefix glued to the text before it (`\\nemail-…`).
+"""
+
+import re
+
+import msgspec
+
+HANDLE_PREFIX = "w"
+TICKET = re.compile(r"-([2-7][a-z2-7]{11})(_[a-z2-7]{4})?")
+
+
+class Value(msgspec.Struct, frozen=True, array_like=True):
+    token: str
+    kind: str
+    source: str  # the characters that the token replaced
+    text: str  # `source` without the escapes of any JSON strings around it
+    canonical: str
+    quote: str = ""  # put around the token where `source` was a bare number in JSON text
+    evident: bool = False  # found even with no label beside it
+
+    def __repr__(self) -> str:
+        return f"Value({self.token})"
+
+
+def prefix(kind: str) -> str:
+    return "k" if kind == "card" else kind
+
+
+def ticket(token: str) -> str:
+    return token.rpartition("-")[2]
+
+
+def tickets(text: str) -> set[str]:
+    """Every ticket that `text` may hold. What looks like a suffix can also be plain text."""
+    return {found for base, suffix in TICKET.findall(text) for found in (base, base + suffix)}
+
+
+def hint(value: Value) -> str:
+    """What follows the token when policy asks for a hint: a domain, or the last four digits."""
+    if value.kind == "email":
+        return f"[{value.canonical.rpartition('@')[2]}]"
+    return f"[{value.canonical[-4:]}]" if len(value.canonical) > 8 else ""

@@ -1,0 +1,12 @@
+"""A tool call, in no API's terms."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: str
+    free_text: bool = False  # the input of a custom tool, where other calls hold JSON
+    structured: bool = False  # not a call on the wire: a reply bound to the client's JSON schema
