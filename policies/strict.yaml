@@ -1,0 +1,11 @@
+# A boundary: no real value reaches any tool until a rule allows it.
+# Extend this policy and list what your tools need:
+#
+#   extends: strict
+#   restore:
+#     rules:
+#       - {tool: charge_card, argument: card_number, kinds: [card]}
+
+restore:
+  default: deny
+  scope: conversation  # a token from another conversation is refused, even for the same owner

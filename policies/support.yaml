@@ -1,0 +1,8 @@
+# For assistants that talk to customers or to support staff.
+
+kinds:  # the model sees the last four digits, so that it can ask "the card ending in 1111?"
+  card: {hint: true}
+  iban: {hint: true}
+
+restore:
+  text: [email, phone, address]  # the reader sees real contact details, though never inside a URL

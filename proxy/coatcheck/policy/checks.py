@@ -1,0 +1,93 @@
+"""Faults in a policy file that its keys and types alone do not show."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+from coatcheck import tokens
+from coatcheck.policy.document import Document, Place, suggest
+
+BUILT_IN_KINDS = (
+    *("card", "card_code", "iban", "pesel", "national_id", "tax_id", "secret"),
+    *("email", "phone", "address", "trace", "confidential", "person", "birth_date"),
+)
+
+
+def check(document: Document, kinds: dict[str, dict[str, Any]]) -> None:
+    """Raise the first fault in `document`. `kinds` includes those that it inherits."""
+    data = document.data
+    for name in data.get("kinds", {}):
+        _check_kind(document, name, kinds[name])
+    known = list(dict.fromkeys([*BUILT_IN_KINDS, *kinds]))
+    restore = data.get("restore", {})
+    _check_names(document, ("restore", "text"), restore.get("text", ()), known)
+    _check_hosts(document, ("restore", "hosts"), restore.get("hosts", ()))
+    for index, rule in enumerate(restore.get("rules", ())):
+        place = ("restore", "rules", index)
+        for key in ("kinds", "hosts"):
+            if rule.get(key) == []:
+                raise document.error(
+                    (*place, key), f"is empty. List some {key}, or leave the key out for any"
+                )
+        _check_names(document, (*place, "kinds"), rule.get("kinds", ()), known)
+        _check_hosts(document, (*place, "hosts"), rule.get("hosts", ()))
+    for index, pattern in enumerate(data.get("prefix", {}).get("volatile", ())):
+        place = ("prefix", "volatile", index)
+        try:
+            if re.search(pattern, ""):
+                raise document.error(place, "matches an empty line, and so may match every line")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise document.error(place, f"not a valid pattern: {error}") from None
+    for index, upstream in enumerate(data.get("upstreams", ())):
+        if not _is_url(upstream["url"]):
+            raise document.error(("upstreams", index, "url"), "expected a URL such as https://llm.example/v1")
+
+
+def _check_kind(document: Document, name: str, kind: dict[str, Any]) -> None:
+    place = ("kinds", name)
+    if name not in BUILT_IN_KINDS and not kind.keys() & {"pattern", "words", "fields", "model"}:
+        cause = "not a built-in kind, and it has no `pattern`, `words` or `fields`"
+        raise document.error(place, f"{cause}. {suggest(name, BUILT_IN_KINDS)}")
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name):
+        raise document.error(place, "a kind's name starts its tokens: use up to 32 of a-z, 0-9 and _")
+    if name in (tokens.HANDLE_PREFIX, tokens.prefix("card")):
+        raise document.error(place, "this name already starts the tokens of cards or handles")
+    if pattern := kind.get("pattern"):
+        import re2
+
+        options = re2.Options()
+        options.log_errors = False
+        try:
+            compiled = re2.compile(pattern, options)
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace").partition(":")[0]
+            raise document.error(
+                (*place, "pattern"), f"not a valid RE2 pattern (no look-around or back-references): {cause}"
+            ) from None
+        if compiled.search(""):
+            raise document.error((*place, "pattern"), "matches empty text")
+        if "\b" in pattern:
+            raise document.error(
+                (*place, "pattern"), r"in double quotes \b is a backspace: use single quotes"
+            )
+
+
+def _check_names(document: Document, place: Place, names: list[str], known: list[str]) -> None:
+    for index, name in enumerate(names):
+        if name not in known:
+            raise document.error((*place, index), f"unknown kind. {suggest(name, known)}")
+
+
+def _check_hosts(document: Document, place: Place, hosts: list[str]) -> None:
+    for index, host in enumerate(hosts):
+        if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*", host):
+            cause = "expected a host such as api.example.com or '*.example.com', with no scheme, port or path"
+            raise document.error((*place, index), cause)
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
