@@ -1,0 +1,92 @@
+"""JSON read one member at a time.
+
+A whole-document parser would give no positions, fail on a result that the tool cut off, and hold
+the interpreter for as long as it ran. Here the standard scanner sees one window at a time, and a
+member that does not fit in a window is entered.
+"""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+_WINDOW = 1 << 18
+_MAX_DEPTH = 24
+_GAP = re.compile(r"\s*,?\s*")
+_COLON = re.compile(r"\s*:\s*")
+_scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
+_BROKEN = (StopIteration, ValueError, RecursionError)
+
+
+@dataclass
+class Node:
+    """An array or object. Members that were read whole are listed; `rest` is one that broke off."""
+
+    start: int
+    end: int = 0
+    keys: list[str] | None = None  # None in an array
+    starts: list[int] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)
+    entered: dict[int, "Node"] = field(default_factory=dict)
+    rest: "Node | None" = None
+    closed: bool = False
+
+    def value(self) -> Any:
+        values = [*self.values, self.rest.value()] if self.rest else self.values
+        return values if self.keys is None else dict(zip(self.keys, values, strict=False))
+
+    def child(self, text: str, index: int) -> "Node":
+        if index in self.entered:
+            return self.entered[index]
+        position = self.starts[index]
+        if self.keys is not None:
+            position = _key(text, position)[1]
+        return scan(text, position)
+
+
+def _key(text: str, position: int) -> tuple[str, int]:
+    key, position = _scan(text, position)
+    colon = _COLON.match(text, position)
+    if not colon or not isinstance(key, str):
+        raise ValueError
+    return key, colon.end()
+
+
+def scan(text: str, start: int, depth: int = 0, *, bare: bool = False) -> Node:
+    """The container that opens at `start`. With `bare`, a run of values as in JSON Lines."""
+    keys: list[str] | None = [] if text[start] == "{" and not bare else None
+    node = Node(start, keys=keys)
+    closer = "" if bare else "]" if keys is None else "}"
+    gap: Any = _GAP.match
+    position: int = gap(text, start + (not bare)).end()
+    base, window = 0, ""
+    while text[position : position + 1] != closer:
+        member = position
+        try:
+            if keys is not None:
+                key, position = _key(text, position)
+                keys.append(key)
+            if position - base >= len(window) - _WINDOW // 2 and base + len(window) < len(text):
+                base, window = position, text[position : position + _WINDOW]
+            try:
+                value, end = _scan(window, position - base)
+                end += base
+            except _BROKEN:
+                if text[position : position + 1] not in ("[", "{") or depth == _MAX_DEPTH:
+                    value, end = _scan(text if text[position : position + 1] == '"' else "", position)
+                else:
+                    inner = node.entered[len(node.values)] = scan(text, position, depth + 1)
+                    if not inner.closed:
+                        node.rest, node.end = inner, inner.end
+                        return node
+                    value, end = inner.value(), inner.end
+            if end == len(text) and not bare and text[-1].isdigit():
+                raise ValueError  # a number that the cut may have shortened
+        except _BROKEN:
+            node.end = member
+            return node
+        node.starts.append(member)
+        node.values.append(value)
+        position = gap(text, end).end()
+    node.end, node.closed = position + len(closer), True
+    return node

@@ -1,0 +1,160 @@
+"""One SELECT over a private in-memory database, which holds only the columns that it names."""
+
+import math
+import re
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import accumulate, chain
+from typing import Any
+
+import apsw
+import apsw.ext
+
+from coatcheck.inbound.slices.cutting import clip, shorten
+from coatcheck.inbound.slices.document import Document
+from coatcheck.inbound.slices.paging import page
+from coatcheck.inbound.slices.table import Table, compact
+
+SECONDS = 3.0
+_MEMORY = 200 << 20
+_MAX_SQL = 8000
+_MAX_VALUE = 100_000
+_MAX_CELLS = 10_000_000
+_MAX_OUTPUT = 2_000_000
+_READING = (apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE)
+_QUOTED_OR_DOTTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|\w+(?:\.\w+)+""")
+_STAR = re.compile(r"(?:select|distinct|all|[,.])\s*\*", re.IGNORECASE)
+_ONE_SELECT = "only one read-only SELECT is allowed"
+
+
+class _Refused(Exception):
+    pass
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def spell(name: str) -> str:
+    """A column's name as SQL needs it."""
+    plain = all(part.isidentifier() for part in name.split(".")) and name.upper() not in _RESERVED
+    return name if plain else quote(name)
+
+
+_RESERVED = apsw.keywords - {"KEY", "ACTION", "FIRST", "LAST", "QUERY", "PLAN", "END", "ROW", "VIEW"}
+
+
+def _cell(value: Any) -> Any:
+    if type(value) in (dict, list):
+        value = compact(value)
+    if type(value) is str:
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+    return str(value) if type(value) is int and not -(2**63) <= value < 2**63 else value
+
+
+def _affinity(values: Sequence[Any]) -> str:
+    """Lets `id = '7'` find 7 and `zip = 12345` find '12345', and changes no stored value."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {str}:
+        return "TEXT"
+    if types <= {int, bool}:
+        return "INTEGER"
+    exact = types <= {int, float} and all(type(v) is not int or abs(v) < 2**53 for v in values)
+    return "REAL" if exact else ""
+
+
+def _load(database: apsw.Connection, name: str, table: Table, sql: str) -> int:
+    """Returns a bound on the size of a row."""
+    star, lowered = _STAR.search(sql), sql.lower()
+    words = set(re.findall(r"\w+", lowered))
+
+    def named(column: str) -> bool:
+        key = column.lower()
+        return key in words or (not key.isidentifier() and (key in lowered or quote(key) in lowered))
+
+    names = [column for column in table.columns if star or named(column)] + list(filter(named, table.extras))
+    names = names or list(table.columns)[:1]
+    if len(names) * table.size > _MAX_CELLS:
+        raise _Refused("too many cells; name fewer columns")
+    columns = [[_cell(value) for value in table.column(column)] for column in names]
+    declared = (f"{quote(n)} {_affinity(values)}" for n, values in zip(names, columns, strict=True))
+    database.execute(f"CREATE TABLE {quote(name)} ({','.join(declared)})")
+    insert = f"INSERT INTO {quote(name)} (_rowid_,{','.join(map(quote, names))}) VALUES "
+    # Many rows to a statement, because each statement waits for the interpreter lock.
+    step = max(1, 10_000 // len(names))
+    for first in range(0, table.size, step):
+        positions = range(first, min(first + step, table.size))
+        rows = zip(positions, *(values[first : first + step] for values in columns), strict=True)
+        marks = ",".join([f"(?{',?' * len(names)})"] * len(positions))
+        database.execute(insert + marks, tuple(chain.from_iterable(rows)))
+    return sum(max((4 * len(v) for v in values if type(v) is str), default=0) + 20 for values in columns)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, bytes):
+        return f"x'{value.hex()}'"
+    return repr(value) if isinstance(value, float) and math.isinf(value) else compact(value)
+
+
+def _run(database: apsw.Connection, sql: str, row_size: int) -> tuple[str, list[str], bool]:
+    """The heading, the rows, and whether those are all the rows."""
+    database.limit(apsw.SQLITE_LIMIT_LENGTH, min(10**9, _MAX_VALUE + row_size))
+    database.limit(apsw.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 500)
+    database.authorizer = lambda action, *_: apsw.SQLITE_OK if action in _READING else apsw.SQLITE_DENY
+    ceiling = apsw.memory_used() + _MEMORY
+    database.set_progress_handler(lambda: apsw.memory_used() > ceiling, 2000)
+    details = apsw.ext.query_info(database, sql)
+    if (
+        (details.query_remaining or "").strip("; \r\n\t")
+        or not details.is_readonly
+        or not details.description
+    ):
+        raise _Refused(_ONE_SELECT)
+    heading = shorten(",".join(name for name, _ in details.description), 600) + "\n"
+    timer = threading.Timer(SECONDS, database.interrupt)
+    timer.start()
+    try:
+        rows, size = [], 0
+        for row in database.execute(details.first_query):
+            rows.append(",".join(map(_show, row)) + "\n")
+            size += len(rows[-1]) + 10
+            if size > _MAX_OUTPUT + row_size:
+                return heading, rows, False
+        return heading, rows, True
+    finally:
+        timer.cancel()
+        timer.join()
+
+
+def select(document: Document, sql: str, start: int | None, end: int | None) -> str:
+    words = set(re.findall(r"\w+", sql.lower()))
+    tables = {name: make() for name, make in document.tables.items() if name == "data" or name in words}
+    dotted = {name.lower() for table in tables.values() for name in (*table.columns, *table.extras)}
+    sql = _QUOTED_OR_DOTTED.sub(
+        lambda m: quote(m[0]) if "." in m[0] and m[0].lower() in dotted else m[0], sql
+    )
+    try:
+        if len(sql) > _MAX_SQL:
+            raise _Refused(f"the query is longer than {_MAX_SQL} characters")
+        with closing(apsw.Connection(":memory:")) as database:
+            database.pragma("temp_store", "memory")
+            # Otherwise a misspelt "column" is read as a string, and sums to 0.
+            database.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)
+            sizes = [_load(database, name, table, sql) for name, table in tables.items() if name in words]
+            heading, rows, complete = _run(database, sql, sum(sizes))
+    except (apsw.InterruptError, apsw.TooBigError, MemoryError):
+        return "[SQL stopped: it needs too much time or memory. Filter or aggregate, and avoid cross joins.]"
+    except (apsw.Error, _Refused, ValueError, RecursionError) as error:
+        reason = _ONE_SELECT if isinstance(error, apsw.AuthError) else clip(str(error), 300)
+        columns = "; ".join(f"{name}({', '.join(map(spell, t.fields))})" for name, t in tables.items())
+        return (
+            f"[SQL error: {reason}. This is SQLite; text goes in 'single quotes'. {shorten(columns, 1500)}]"
+        )
+    if not rows:
+        return f"[No rows.]\n{heading}"
+    starts = list(accumulate(map(len, rows[:-1]), initial=0))
+    answer = page(Document("".join(rows), "row", starts), start, end, heading)
+    if not complete:
+        answer += f"\n[The query gives more than these {len(rows)} rows. Use OFFSET for the rest.]"
+    return answer
