@@ -1,0 +1,84 @@
+"""Finds where rules must run: one Aho-Corasick pass for words, and one RE2 pass for shapes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import re2
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from coatcheck.detect.rule import Page, Rule, phrases
+
+_LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
+
+
+def _parts_words(view: str, at: int) -> bool:
+    """Whether a word ends or starts here, in prose or in camelCase."""
+    pair = view[at - 1 : at + 1]
+    return (
+        len(pair) < 2
+        or not pair.isalpha()
+        or (pair[1] < "a" and (pair[0] >= "a" or view[at + 1 : at + 2] >= "a"))
+    )
+
+
+class Words:
+    """A `*` lets a phrase start or end inside a word. Its words may be joined by any one sign, or none."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        needles: list[bytes] = []
+        self._entries: list[tuple[Rule, int, int, bool, bool]] = []
+        for rule in rules:
+            for phrase in phrases(rule.words):
+                spaced = phrase.strip("*").encode().translate(_LETTERS)
+                open_start, open_end = phrase[0] == "*", phrase[-1] == "*"
+                for word in {spaced, spaced.replace(b" ", b"")}:
+                    # Short words stand inside many others, so the automaton checks their edges itself.
+                    edges = [(b"", b"")]
+                    if len(word) <= 4 and not open_start:
+                        edges = [(b" ", b"")] if open_end else [(b" ", b" "), (b"", b"  "), (b" ", b"n")]
+                    for left, right in edges:
+                        needles.append(left + word + right)
+                        self._entries.append((rule, len(left) - 1, len(word), open_start, open_end))
+        self._find = BytesAhoCorasick(needles, implementation=Implementation.DFA).find_matches_as_indexes
+
+    def hits(self, data: bytes) -> list[tuple[int, int, int]]:
+        return self._find(b" %b  " % data.translate(_LETTERS), True)
+
+    def cues(self, view: str, hits: list[tuple[int, int, int]]) -> Iterator[tuple[Rule, int, int]]:
+        last = None
+        for index, start, _ in hits:
+            rule, shift, length, open_start, open_end = self._entries[index]
+            start += shift
+            end = start + length
+            if (open_start or _parts_words(view, start)) and (open_end or _parts_words(view, end)):
+                if (cue := (rule, start, end)) != last:
+                    yield cue
+                last = cue
+
+
+class Shapes:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = [rule for rule in rules if rule.shape]
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.never_capture = True
+        options.max_mem = 24 << 20
+        either = "|".join(f"(?:{rule.shape})" for rule in self._rules)
+        self.search = re2.compile(either.encode() or b"\xff", options).search
+
+    @cached_property
+    def _matchers(self) -> list[tuple[Rule, re.Pattern[str]]]:
+        return [(rule, re.compile(rule.shape, re.ASCII)) for rule in self._rules]
+
+    def read(self, page: Page, data: bytes, at: int) -> None:
+        """Runs the rules whose shapes start at `at`, and so on to the end."""
+        view = page.view
+        read_to: dict[Rule, int] = {}
+        while True:
+            for rule, pattern in self._matchers:
+                if (match := pattern.match(view, at)) and at >= read_to.get(rule, 0):
+                    read_to[rule] = rule.read(page, at, match.end()) or 0
+            if not (found := self.search(data, at + 1)):
+                return
+            at = found.start()

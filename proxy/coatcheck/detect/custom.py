@@ -1,0 +1,127 @@
+"""What a policy adds to the built-in rules: patterns, word lists, fields, exceptions and a name model."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import re2
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from coatcheck.detect.reading import fold, undisguise
+from coatcheck.detect.rule import Page, Pattern, Rule
+from coatcheck.detect.rules import numbers
+from coatcheck.detect.span import Span
+from coatcheck.detect.values import assigned
+from coatcheck.errors import CoatcheckError
+from coatcheck.policy.schema import Kind
+
+_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NOT_A_VALUE = ("", "null", "true", "false", "None")
+_NAME_TAIL = Pattern(r"\d*")
+_UNQUOTED = Pattern(r'[^"\\]+')
+
+
+class Custom:
+    def __init__(self, kinds: Mapping[str, Kind]) -> None:
+        self.rules = [_field_rule(name, kind.fields) for name, kind in kinds.items() if kind.fields]
+        self.finders: list[Callable[[Page], None]] = []
+        self.slow = False
+        for name, kind in kinds.items():
+            if kind.pattern:
+                self.finders.append(partial(_find_pattern, name, _compile(name, kind.pattern)))
+            if words := {_comparable(" ".join(undisguise(word).split())) for word in kind.words} - {""}:
+                automaton = AhoCorasick(
+                    list(words), implementation=Implementation.ContiguousNFA, store_patterns=False
+                )
+                self.finders.append(partial(_find_words, name, automaton))
+        self._exceptions = {
+            name: {form for text in kind.exceptions for form in _forms(name, text)}
+            for name, kind in kinds.items()
+            if kind.exceptions
+        }
+
+    def without_exceptions(self, spans: list[Span]) -> list[Span]:
+        return [span for span in spans if not self._excepted(span)] if self._exceptions else spans
+
+    def _excepted(self, span: Span) -> bool:
+        forms = {span.text.lower(), span.canonical.lower()}
+        if span.kind == "email":
+            forms.add("@" + span.canonical.rpartition("@")[2])
+        return not forms.isdisjoint(self._exceptions.get(span.kind, ()))
+
+
+def _forms(kind: str, text: str) -> set[str]:
+    number = numbers.canonical(kind, fold(text)) if kind in numbers.KINDS else text
+    return {text.lower(), number.lower(), text.lower().removeprefix("*")}
+
+
+def _compile(kind: str, pattern: str) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode() if isinstance(error.args[0], bytes) else error
+        raise CoatcheckError(f"kinds.{kind}.pattern is not an RE2 pattern: {cause}") from None
+    if compiled.search(""):
+        raise CoatcheckError(f"kinds.{kind}.pattern matches empty text")
+    return compiled
+
+
+def _well_formed(text: str) -> str:
+    """Lone surrogates, which JSON can spell, cannot be handed to a library that reads UTF-8."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _find_pattern(kind: str, pattern: Any, page: Page) -> None:
+    # The folded view catches full-width digits; the plain text, patterns that hold accented letters.
+    for text in {page.view, _well_formed(page.plain)}:
+        if not pattern.search(text):
+            continue
+        for match in pattern.finditer(text):
+            start, end = match.span()
+            if '"' in match[0] or "\\" in match[0]:  # a span must not take in the syntax of JSON text
+                for part in _UNQUOTED.re.finditer(page.plain, start, end):
+                    if any(map(str.isalnum, part[0])):
+                        page.mark(*part.span(), kind)
+            elif start < end:
+                page.mark(start, end, kind, evident=True)
+
+
+def _comparable(text: str) -> str:
+    for odd, plain in zip("\n\t\u00a0İ", "   i", strict=True):
+        text = text.replace(odd, plain)
+    return _well_formed(text).lower()
+
+
+def _find_words(kind: str, automaton: AhoCorasick, page: Page) -> None:
+    text, view = _comparable(page.plain), page.view
+    for _, start, end in automaton.find_matches_as_indexes(text, overlapping=True):
+        if not (view[start - 1 : start].isalnum() or view[end : end + 1].isalnum()):
+            page.mark(start, end, kind, text[start:end], evident=True)
+
+
+def _field_rule(kind: str, fields: tuple[str, ...]) -> Rule:
+    def squeeze(name: str) -> str:
+        return re.sub(r"[\W_]", "", fold(name)).lower()
+
+    names = set(map(squeeze, fields))
+
+    def fill(page: Page, start: int, end: int, label: str) -> None:
+        if squeeze(label) in names and page.view[start:end].strip() not in _NOT_A_VALUE:
+            page.mark(start, end, kind)
+
+    def read(page: Page, start: int, end: int) -> int | None:
+        end = _NAME_TAIL.end(page.view, end)
+        if page.before(start, 1).replace("_", "a").isalnum() or not (value := assigned(page, end)):
+            return None
+        if value.quote or page.view[value.start] not in "[{":
+            fill(page, value.start, value.end, page.view[start:end])
+        elif page.view[value.start] == "[":
+            for item in value.items(page):
+                fill(page, *item, page.view[start:end])
+        return value.end
+
+    words = ";".join(" ".join(_NAME_PARTS.findall(fold(field))) for field in fields)
+    return Rule((kind,), read, (), words=words, fill=fill)

@@ -1,0 +1,123 @@
+"""Runs the rules that a policy asks for over a text."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache, partial
+
+from coatcheck import tokens
+from coatcheck.detect import encoded, tables
+from coatcheck.detect.cues import Shapes, Words
+from coatcheck.detect.custom import Custom
+from coatcheck.detect.reading import fold, undisguise
+from coatcheck.detect.rule import MASKED, Page, Rule
+from coatcheck.detect.rules import RULES, numbers
+from coatcheck.detect.span import KINDS, Span, merge, span_of
+from coatcheck.policy.schema import Kind
+
+_HINT = re.compile(r"\[(?:.{4}|[\w.-]{1,250}\.[^\W\d][\w-]{1,62})\]")
+_REDACTED = re.compile(r"\[redacted [\w-]{1,64}\]")
+_UNMASKED = re.compile(rf"[^{MASKED}\s](?:[^{MASKED}]*[^{MASKED}\s])?")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+class Detector:
+    """Finds the values of every kind that is not allowed. Safe to share between threads."""
+
+    def __init__(self, kinds: Mapping[str, Kind]) -> None:
+        wanted = {name: kind for name, kind in kinds.items() if kind.action != "allow"}
+        self._kinds = frozenset(wanted)
+        self._prefixes = (*map(tokens.prefix, (*KINDS, *kinds)), tokens.HANDLE_PREFIX)
+        self._custom = Custom(wanted)
+        self.slow = self._custom.slow
+        rules = [rule for rule in RULES if self._kinds.intersection(rule.kinds)]
+        rules += [*self._custom.rules, encoded.rule(self._spans)]
+        self._words = Words(rules)
+        self._shapes = Shapes(rules)
+        self._described_by = lru_cache(4096)(self._rules_for)
+
+    def scan(self, text: str, *, label: str = "", sealing: bool = True) -> list[Span]:
+        """The values in `text`, in order and apart. `label` is the JSON key that holds the text."""
+        page = Page(text)
+        page.sealing = sealing
+        return self._spans(page, label)
+
+    def _spans(self, page: Page, label: str = "") -> list[Span]:
+        masked = ("-" in page.view or "[" in page.view) and self._blank_tokens(page)
+        data = page.view.encode()
+        if found := self._shapes.search(data):
+            self._shapes.read(page, data, found.start())
+        if hits := self._words.hits(data):
+            self._read_words(page, hits)
+        if label:
+            self._fill(page, 0, len(data), label)
+        for finder in self._custom.finders:
+            finder(page)
+        if not page.marks:
+            return []
+        spans = []
+        for start, end, kind, canonical, evident in page.marks:
+            if kind not in self._kinds:
+                continue
+            if masked and MASKED in page.view[start:end]:
+                rests = (rest for rest in _UNMASKED.finditer(page.view, start, end))
+                spans += [
+                    span_of(page, *rest.span(), kind, "", False) for rest in rests if _has_word(rest[0])
+                ]
+            else:
+                spans.append(span_of(page, start, end, kind, canonical, evident))
+        return merge(page.text, self._custom.without_exceptions(spans))
+
+    def _read_words(self, page: Page, hits: list[tuple[int, int, int]]) -> None:
+        read_to: dict[Rule, int] = {}
+        table_end = 0
+        for rule, start, end in self._words.cues(page.view, hits):
+            if start >= read_to.get(rule, 0):
+                read_to[rule] = rule.read(page, start, end) or 0
+            if rule.fill and start >= table_end:
+                table_end = tables.read(page, start, end, partial(self._fill, page))
+
+    def _fill(self, page: Page, start: int, end: int, label: str) -> None:
+        if len(label) <= 64:
+            for rule in self._described_by(label):
+                assert rule.fill
+                rule.fill(page, start, end, label)
+
+    def _rules_for(self, label: str) -> tuple[Rule, ...]:
+        view = _CAMEL_HUMP.sub(" ", fold(label))
+        cues = self._words.cues(view, self._words.hits(view.encode()))
+        return tuple({rule: None for rule, _, _ in cues if rule.fill})
+
+    def _blank_tokens(self, page: Page) -> bool:
+        """Hides tokens and redaction marks from the rules, and says whether there were any."""
+        view = page.view
+        if len(view) < 12:
+            return False
+        places = [match.span() for match in _REDACTED.finditer(view)] if "[redacted " in view else []
+        if tokens.TICKET.search(view):
+            for match in tokens.TICKET.finditer(view):
+                start, end = match.span()
+                prefix = max((len(p) for p in self._prefixes if view.endswith(p, 0, start)), default=0)
+                # `sk-` and the start of a key can look like a card's token, but the key goes on.
+                if prefix > 1 or (prefix and not view[end : end + 1].isalnum()):
+                    hint = _HINT.match(view, end)
+                    places.append((start - prefix, hint.end() if hint else end))
+        if places:
+            blanked = bytearray(view, "ascii")
+            for start, end in places:
+                blanked[start:end] = MASKED.encode() * (end - start)
+            page.view = blanked.decode()
+        return bool(places)
+
+
+def _has_word(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def canonicals(text: str) -> set[tuple[str, str]]:
+    """Every (kind, canonical form) that a value typed alone could be."""
+    value = undisguise(text.strip())
+    found = {(kind, spelling) for kind in KINDS for spelling in (value, undisguise(text))}
+    found |= {(kind, " ".join(value.lower().split())) for kind in ("email", "address", "person")}
+    if any(map(str.isdigit, value)):
+        found |= {(kind, numbers.canonical(kind, fold(value))) for kind in numbers.KINDS}
+    return found

@@ -1,0 +1,142 @@
+"""Finds values that are already known, wherever they stand and with no label beside them."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from coatcheck import tokens
+from coatcheck.detect.reading import Reading, fold
+from coatcheck.detect.rules import numbers
+from coatcheck.detect.span import Span, merge, span_of
+
+_SEPARATORS = b" \t\r\n-.()/+"
+# These kinds keep their meaning in another case or grouping. Any other value must match exactly.
+_LOOSE = frozenset({*numbers.KINDS, "address", "person"}) - {"card_code"}
+_TOKEN = re.compile(rf"\b\w*{tokens.TICKET.pattern}(?:\[[^\s\]]{{1,253}}\])?|\[redacted [\w-]+\]")
+
+
+def spreads(value: tokens.Value) -> bool:
+    """Whether a value is distinctive enough to be masked wherever it stands."""
+    text = value.canonical
+    if len(text) < 6 or value.kind == "card_code":
+        return False
+    if text.isdigit():
+        return len(text) > 6
+    plain_word = text.isalpha() and len(text) < 16 and (text[1:].islower() or text.isupper())
+    return not plain_word
+
+
+class Known:
+    def __init__(self, values: Iterable[tokens.Value], *, everywhere: bool = True) -> None:
+        exact: dict[bytes, tokens.Value] = {}
+        loose: dict[bytes, tokens.Value] = {}
+        for value in values:
+            if everywhere and not spreads(value):
+                continue
+            if value.kind in _LOOSE:
+                for form in (value.text, value.canonical, numbers.national(value.kind, value.canonical)):
+                    loose[fold(form).encode().lower().translate(None, _SEPARATORS)] = value
+            else:
+                for form in _spellings(value):
+                    exact[form.encode().lower()] = value
+        self._exact, self._loose = _Needles(exact), _Needles(loose)
+
+    def find(self, text: str) -> list[Span]:
+        if not (self._exact.values or self._loose.values):
+            return []
+        reading = Reading(text)
+        spans = self._find(reading)
+        if reading.plain != text and self._exact.values:
+            # Decoding is blind: it also eats the `\n` of `C:\nasty1` and the `%ab` of `5%abc123`.
+            raw = Reading("")
+            raw.text, raw.plain, raw.view = text, text, fold(text)
+            spans += [span for span in self._find(raw) if not _splits_json_escape(raw, span)]
+        if spans and (tokens.TICKET.search(text) or "[redacted " in text):
+            spans = list(_outside_tokens(text, spans))
+        return merge(text, spans) if spans else spans
+
+    def _find(self, reading: Reading) -> list[Span]:
+        view = reading.view
+        data = view.encode().lower()
+        found = [
+            (value, start, end)
+            for value, start, end in self._exact.find(data)
+            if value.kind != "secret" or view[start:end] in _spellings(value)
+        ]
+        if self._loose.values and (hits := self._loose.find(data.translate(None, _SEPARATORS))):
+            places = _unsqueeze(data, {at for _, start, end in hits for at in (start, end - 1)})
+            for value, first, last in hits:
+                start, end = places[first], places[last - 1] + 1
+                if end - start <= 3 * (last - first):
+                    opened = view[start - 1 : start] == "+" or (
+                        view[start - 1 : start] == "(" and ")" in view[start:end]
+                    )
+                    found.append((value, start - (opened and value.kind == "phone"), end))
+        return [
+            span_of(reading, start, end, value.kind, value.canonical, value.evident)
+            for value, start, end in found
+            if _is_edge(view, start) and _is_edge(view, end)
+        ]
+
+
+class _Needles:
+    def __init__(self, needles: dict[bytes, tokens.Value]) -> None:
+        needles.pop(b"", None)
+        self.values = list(needles.values())
+        if needles:
+            self._automaton = BytesAhoCorasick(list(needles), implementation=Implementation.ContiguousNFA)
+
+    def find(self, data: bytes) -> list[tuple[tokens.Value, int, int]]:
+        hits = self._automaton.find_matches_as_indexes(data, overlapping=True) if self.values else ()
+        return [(self.values[index], start, end) for index, start, end in hits]
+
+
+def _spellings(value: tokens.Value) -> set[str]:
+    """How a value can look in a reading's view."""
+    forms = {value.text, value.canonical}
+    if "\\" in value.text:
+        once = json.dumps(value.text)[1:-1]
+        forms |= {once, json.dumps(once)[1:-1]}
+    if " " in value.text:
+        forms.add(value.text.replace(" ", "+"))
+    if value.kind == "secret" and len(value.text) >= 6:
+        data = value.text.encode(errors="replace")
+        forms |= {b64encode(data).decode(), b64encode(data + b"\n").decode()}
+    return {view for form in forms for view in (fold(form), Reading(form).view)}
+
+
+def _is_edge(view: str, at: int) -> bool:
+    pair = view[at - 1 : at + 1]
+    return len(pair) < 2 or not pair.isalnum()
+
+
+def _splits_json_escape(raw: Reading, span: Span) -> bool:
+    source = raw.text[span.start : span.end]
+    return (raw.text[span.start - 1 : span.start] == "\\" or "\\" in source or '"' in source) and raw.depth(
+        span.start
+    ) > 0
+
+
+def _unsqueeze(data: bytes, offsets: set[int]) -> dict[int, int]:
+    """Maps offsets in `data` without its separators to offsets in `data`."""
+    places, at, kept = {}, 0, 0
+    for offset in sorted(offsets):
+        while kept <= offset:
+            step = offset + 1 - kept
+            kept += len(data[at : at + step].translate(None, _SEPARATORS))
+            at += step
+        places[offset] = at - 1
+    return places
+
+
+def _outside_tokens(text: str, spans: list[Span]) -> Iterator[Span]:
+    covered = bytearray(len(text))
+    for token in _TOKEN.finditer(text):
+        covered[token.start() : token.end()] = b"\1" * len(token[0])
+    for span in spans:
+        # A value that is itself shaped like a token is still a value.
+        if 0 in covered[span.start : span.end] or tokens.TICKET.search(span.text):
+            yield span

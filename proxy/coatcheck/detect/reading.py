@@ -1,0 +1,169 @@
+"""Text as a model would read it, and the way back to the source's offsets.
+
+`plain` is the source with its escapes decoded. `view` is `plain` in ASCII, character for character,
+so that one rule serves `hasło` and `haslo`, `４` and `4`. Rules match on `view`.
+"""
+
+import codecs
+import html
+import json
+import re
+import unicodedata
+from bisect import bisect_right
+from functools import cache, lru_cache
+from itertools import accumulate
+from urllib.parse import unquote
+
+FOREIGN = "\x1a"  # in `view`, a character with no ASCII likeness
+
+_HEX = "[0-9A-Fa-f]"
+_ENTITY = rf"(?:amp;)*(?:#[0-9]{{1,7}}|#[xX]{_HEX}{{1,6}}|[A-Za-z]{{2,8}});"
+_MORE = rf"(?:%[89ABab]{_HEX})"
+_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202c\u2060\u2061\u2062\u2063\ufe0f\ufeff"
+# Each branch starts with a literal, which lets `re` skip ahead. A quoted `%4405…` is SQL's wildcard.
+_ESCAPE = re.compile(
+    rf"""(\\\\*(?:["/nrt]|u0026{_ENTITY}|u{_HEX}{{4}})?|&{_ENTITY}"""
+    rf"|%(?!(?<=['\"]%)[0-9]{{7}})"
+    rf"(?:(?:25){{0,2}}[0-7]{_HEX}|[CDcd]{_HEX}{_MORE}|[Ee]{_HEX}{_MORE}{{2}})|{'|'.join(_INVISIBLE)})"
+)
+_QUOTE_OR_BREAK = re.compile(r'"|\n|\\\\*"?')
+_LIKENESS = dict(
+    zip(
+        "łŁøØđĐßæÆœŒıħĦðþ‐‑‒–—−‘’‚“”„«»→№ºαβγδεζηθικλμνξοπρσςτυφχψωабвгдежзийклмнопрстуфхцчшщъьюяыэ",
+        'lLoOdDsaAoOihHdt------\'\'\'"""""\t#oabgdezitiklmnxoprsstyfhpoabvgdezziiklmnoprstufhccssaiuaie',
+        strict=True,
+    )
+)
+
+
+def _likeness(char: str) -> str:
+    base = char if char in _LIKENESS else unicodedata.normalize("NFKD", char)[0]
+    if base.isascii():
+        return base
+    if base.isdecimal():
+        return str(int(base))
+    if unicodedata.combining(base):
+        return "e"  # keeps a decomposed word in one piece
+    return _LIKENESS.get(base) or _LIKENESS.get(base.lower(), FOREIGN).upper()
+
+
+@cache
+def _likenesses() -> str:
+    table = [FOREIGN] * 0x10000
+    for first, last in ((0, 0x700), (0x1E00, 0x2200), (0x3000, 0x3001), (0xFF01, 0xFF5F)):
+        table[first:last] = map(_likeness, map(chr, range(first, last)))
+    table[ord("…")] = FOREIGN
+    return "".join(table)
+
+
+def _fold_run(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    run = error.object[error.start : error.end]
+    return run.translate(_likenesses()).encode("ascii", "replace"), error.end
+
+
+codecs.register_error("coatcheck.fold", _fold_run)
+
+
+def fold(text: str) -> str:
+    """`text` in ASCII, at the same length."""
+    return text if text.isascii() else text.encode("ascii", "coatcheck.fold").decode()
+
+
+def quote_depth(backslashes: int) -> int:
+    """How many JSON strings lie around a quote that follows this many backslashes."""
+    return (~backslashes & (backslashes + 1)).bit_length() - 1
+
+
+@lru_cache(4096)
+def _decode(escape: str) -> str:
+    if escape[0] == "%":
+        return unquote(unquote(unquote(escape)))
+    if escape[0] == "&":
+        decoded = html.unescape(re.sub("^&(?:amp;)+(?=.)", "&", escape))
+        return escape if len(decoded) != 1 else decoded.strip(_INVISIBLE)
+    if escape[0] != "\\":
+        return ""
+    code = escape.lstrip("\\")
+    count = len(escape) - len(code)
+    if not code:
+        return escape
+    if code == '"':
+        return "\\" * (count + 1 - (1 << quote_depth(count))) + code
+    char = _decode("&" + code[5:]) if len(code) > 5 else json.loads(f'"\\{code}"')
+    return "\\" * (count - (count & -count)) + char.strip(_INVISIBLE)
+
+
+def undisguise(text: str) -> str:
+    """`text` without percent-encoding, entities, invisible characters and full-width forms."""
+    if "%" in text or "&" in text or not text.isascii():
+        text = _ESCAPE.sub(lambda m: m[0] if m[0][0] == "\\" else _decode(m[0]), text)
+        return unicodedata.normalize("NFKC", text)
+    return text
+
+
+class Reading:
+    _pieces: list[str] | None = None  # the source, split so that every second piece is an escape
+    _offsets: tuple[list[int], list[int]] | None = None
+    _depths: tuple[list[int], list[int]] | None = None
+
+    def __init__(self, text: str) -> None:
+        self.text = self.plain = self.view = text
+        if "\\" in text or "%" in text or "&" in text or not text.isascii():
+            pieces = _ESCAPE.split(text)
+            if len(pieces) > 1:
+                self._pieces = pieces
+                self._decoded = pieces.copy()
+                self._decoded[1::2] = map(_decode, pieces[1::2])
+                self.plain = "".join(self._decoded)
+            self.view = fold(self.plain)
+
+    def source(self, at: int) -> int:
+        """Where the source spells the character `plain[at]`."""
+        if self._pieces is None:
+            return at
+        if self._offsets is None:
+            self._offsets = (
+                list(accumulate(map(len, self._decoded), initial=0)),
+                list(accumulate(map(len, self._pieces), initial=0)),
+            )
+        read, written = self._offsets
+        piece = bisect_right(read, at) - 1
+        return written[piece] + at - read[piece]
+
+    def spelling(self, at: int) -> str:
+        return self.text[self.source(at) : self.source(at + 1)].rstrip(_INVISIBLE)
+
+    def depth(self, offset: int) -> int:
+        """How many double-quoted strings are open at this offset of the source."""
+        if self._depths is None:
+            self._depths = ends, depths = [0], [0]
+            for match in _QUOTE_OR_BREAK.finditer(self.text):
+                mark, depth = match[0], depths[-1]
+                if mark == "\n":
+                    depth = 0
+                elif mark[-1] == '"' and (level := quote_depth(len(mark) - 1)) <= depth:
+                    depth = depth + 1 if level == depth else level
+                ends.append(match.end())
+                depths.append(depth)
+        ends, depths = self._depths
+        return depths[bisect_right(ends, offset) - 1]
+
+    def unescaped(self, start: int, end: int) -> str:
+        """A stretch of the source, without the escapes of the JSON strings around it."""
+        text = self.text[start:end]
+        if "\\" in text:
+            for _ in range(self.depth(start)):
+                try:
+                    text = json.loads(f'"{text}"', strict=False)
+                except ValueError:  # the quotes around it were not JSON's
+                    break
+        return text
+
+    def string_end(self, at: int) -> int:
+        """Where in `plain` the JSON string around `at` closes. Outside any string, the text's end."""
+        depth = self.depth(self.source(at))
+        while depth and (at := self.plain.find('"', at) + 1):
+            if self.depth(self.source(at)) < depth:
+                return at - 1
+        return len(self.plain)

@@ -1,0 +1,186 @@
+"""Payment cards, what is printed or encoded on them, and bank accounts."""
+
+from coatcheck.detect.rule import Page, Pattern, Rule
+from coatcheck.detect.rules.numbers import Labelled, canonical, compact, library, shaped, stands_alone, valid
+
+_ISSUED = Pattern(
+    r"4\d{12}(?:\d{3}){0,2}"  # Visa
+    r"|(?:5[1-5]\d\d|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}"  # Mastercard
+    r"|3[47]\d{13}"  # American Express
+    r"|3(?:0[0-59]|[689]\d)\d{11}(?:\d\d)?"  # Diners Club
+    r"|(?:35\d\d|6011|64[4-9]\d|65\d\d|62\d\d|220[0-4])\d{12}(?:\d{3})?"  # JCB, Discover, UnionPay, Mir
+    r"|(?:50\d\d|5[6-8]\d\d|6[0367]\d\d|8[12]\d\d|9792)\d{12}"  # Maestro, RuPay, Elo, Troy
+)
+_SEPARATOR = r"(?:[ .+_-]|  | - |\r?\n)"
+_GROUPED = (
+    rf"\d{{4}}{_SEPARATOR}(?:\d{{6}}{_SEPARATOR}\d{{4,5}}|\d{{4}}{_SEPARATOR}\d{{4}}{_SEPARATOR}\d{{1,4}})"
+)
+_LAST_GROUP = Pattern(r"[ -]\d{3}\b")
+_GROUP_BEFORE = Pattern(r"(?:\b\d{4}[ .-]){2}\Z")
+_EXPIRY = r"(?:0?[1-9]|1[0-2]) ?[/|.-] ?(?:20)?[2-4]\d(?![\d/.-]\d|\d)"
+_TRAILER = Pattern(rf"[ ,;|\t]{{1,3}}({_EXPIRY})(?:[ ,;|\t]{{1,3}}(\d{{3,4}})\b(?![.,-]\d))?")
+_luhn = valid("luhn")
+
+
+def _is_card(number: str) -> bool:
+    return number.isdigit() and len(set(number)) > 1 and _luhn(number)
+
+
+def _read_card(page: Page, start: int, end: int) -> int | None:
+    view = page.view
+    start += not view[start].isdigit()
+    end -= view[end - 1] == "_"
+    if _GROUP_BEFORE.re.search(view, max(0, start - 11), start) and not page.marks:
+        return None  # the middle of a longer row of numbers
+    for stop in dict.fromkeys((end, _LAST_GROUP.end(view, end))):
+        number = compact(view[start:stop])
+        if _ISSUED.re.fullmatch(number) and stands_alone(page, start, stop) and _is_card(number):
+            if trailer := _TRAILER.re.match(view, stop):
+                for group in range(1, (trailer.lastindex or 0) + 1):
+                    page.mark(*trailer.span(group), "card_code")
+            return page.mark(start, stop, "card", number, evident=True)
+    return None
+
+
+_TRACK = Pattern(r"%?B?(\d{12,19})(?:\^[^^\n\"]{2,26}\^|[=D])\d{7,50}\??")
+
+
+def _read_track(page: Page, start: int, _: int) -> int | None:
+    track = _TRACK.re.match(page.view, start)
+    if track and _is_card(track[1]):
+        return page.mark(start, track.end(), "card_code", evident=True)
+    return None
+
+
+def _code_rule(value: str, words: str, *examples: str, needs_card: bool = False) -> Rule:
+    """`needs_card` is for labels that mean something else unless a card is mentioned nearby."""
+    whole = Pattern(value)
+    after = Pattern(
+        r"(?i)2?(?:[\W_]{1,6}(?:code|kod|number|nr|no|is|to|jest|date|on|(?:do |my |the )?(?:kart"
+        r"|card)[a-z]*|cv[vc]2?)(?![a-z]))"
+        rf"{{0,4}}[\s\"':=#>()*|.-]{{1,12}}({value})(?![\w-]|[.,]\d)"
+    )
+
+    def read(page: Page, start: int, end: int) -> None:
+        if not (match := after.re.match(page.view, end)):
+            return
+        if not needs_card or _CARD_NEARBY.re.search(page.view, max(0, start - 150), match.end() + 60):
+            page.mark(*match.span(1), "card_code")
+
+    def fill(page: Page, start: int, end: int, label: str) -> None:
+        if whole.re.fullmatch(page.view, start, end) and _CODE_LABEL.re.search(label):
+            page.mark(start, end, "card_code")
+
+    return Rule(("card_code",), read, examples, words=words, fill=fill)
+
+
+_CARD_NEARBY = Pattern(r"(?i)card|kart|carte|tarjeta|cv[vc]|visa\b|\d{4}[ -]?\d{4}[ -]?\d{4}|\x01")
+_CODE_LABEL = Pattern(
+    r"(?i)cv[vcn]|csc|secur|card|kart|cc|^pin(?:.?code)?$|kod|^exp(?:iry|iration)?(?:.?date)?$"
+)
+
+_IBAN = Pattern(r"[A-Za-z]{2} ?\d\d(?:(?:[ .-]|\r?\n)?[A-Za-z\d]){11,30}")
+_IBAN_LENGTHS = {
+    country: length
+    for length, countries in {
+        15: "NO",
+        16: "BE",
+        18: "DK FI FK FO GL NL SD",
+        19: "MK SI",
+        20: "AT BA EE KZ LT LU MN XK",
+        21: "CH HR LI LV",
+        22: "BG BH CR DE GB GE IE ME RS VA",
+        23: "AE GI IL IQ OM SO TL",
+        24: "AD CZ ES MD PK RO SA SE SK TN VG",
+        25: "LY PT ST",
+        26: "IS TR",
+        27: "BI DJ FR GR IT MC MR SM",
+        28: "AL AZ BY CY DO GT HN HU LB NI PL SV",
+        29: "BR EG PS QA UA",
+        30: "JO KW MU YE",
+        31: "MT SC",
+        32: "LC",
+        33: "RU",
+    }.items()
+    for country in countries.split()
+}
+
+
+def _is_iban(text: str) -> bool:
+    number = canonical("iban", text)
+    return len(number) == _IBAN_LENGTHS.get(number[:2]) and bool(
+        library("stdnum.iso7064.mod_97_10").is_valid(number[4:] + number[:4])
+    )
+
+
+def _read_iban(page: Page, start: int, _: int) -> int | None:
+    view = page.view
+    start += view[start] == "_"
+    left = _IBAN_LENGTHS.get(view[start : start + 2].upper(), 0)
+    for end in range(start + 1, _IBAN.end(view, start) + 1 if left else 0):
+        left -= view[end - 1].isalnum()
+        if not left:
+            if not view[end : end + 1].isalnum() and _is_iban(view[start:end]):
+                return page.mark(start, end, "iban", canonical("iban", view[start:end]), evident=True)
+            break
+    return None
+
+
+RULES = (
+    Rule(
+        ("card", "card_code"),
+        _read_card,
+        (
+            "«4111 1111 1111 1111» «12/29» «123»",
+            "«378282246310005»",
+            "at 1700000000004",
+            "0.4111111111111111",
+        ),
+        shape=rf"(?:\b|_)(?:[2-689]\d{{12,18}}|{_GROUPED}|[2-6](?:[ .-]\d){{14,15}}|[2-6]\d{{7}} \d{{8}})(?:\b|_)",
+    ),
+    Rule(
+        ("card_code",),
+        _read_track,
+        ("«%B4111111111111111^DOE/JANE^29121010000000000000?»", ";«4111111111111111=29121010000000000?»"),
+        shape=r"%?B\d{12,19}\^|\b\d{12,19}[=D]\d{7}",
+    ),
+    Labelled("card", 12, 19, _is_card, trusting=False).rule(
+        """card; cards; credit card*; debit card*; cc; ccn; pan; visa; mastercard; maestro; amex;
+        kart{a,y,ę,ą,cie}; karcie; *karte; carte; tarjeta; carta; cartão; kaart; kort; kártya*; kortti;
+        κάρτα*; карта""",
+        "my card «501800000009»",
+    ),
+    Labelled("card", 15, 19).rule(
+        """card {number,num,no,nr}; cc {number,num}; {numer,numerze,numeru,nr} karty; *kartennummer;
+        numéro de carte; número de tarjeta""",
+        "Card number: «4111 1111 1111 1112»",
+    ),
+    _code_rule(
+        r"\d{3,4}",
+        """cvv; cvc; cvn; security code; card {code,verification code,verification value};
+        kod{,u,em} {zabezpieczając,bezpieczeństw}{y,a,ego,ym}; prüfnummer; cryptogramme""",
+        "CVV2: «123»",
+    ),
+    _code_rule(r"\d{4,8}", "pin; pin{u,em}; pin code", "PIN do karty: «4821»", "pin 13"),
+    _code_rule(
+        _EXPIRY,
+        "exp; expir{y,es,ation,ing}; valid {thru,through,until}; ważn{a do,ości,ość}; gültig bis",
+        "The card expires «09/28»",
+        "The offer expires 09/28",
+        needs_card=True,
+    ),
+    Rule(
+        ("iban",),
+        _read_iban,
+        ("«GB82 WEST 1234 5698 7654 32» today", "«de89370400440532013000»", "GB82 WEST 1234 5698 7654 33"),
+        shape=r"(?:\b|_)(?:[A-Z]{2} ?|[a-z]{2})\d\d[ .-]?(?:[A-Za-z]{4}|\d{3})(?:[ .-]?[\dA-Z]){3}",
+    ),
+    shaped("iban", r"\d\d(?:[ -]?\d{4}){6}", _is_iban, "«61 1090 1014 0000 0712 1981 2874»"),
+    Labelled("iban", 15, 34, _is_iban, letters=True).rule("iban; nrb", "IBAN: «GB82 WEST 1234 5698 7654 33»"),
+    Labelled("iban", 24, 28, _is_iban).rule(
+        "kont{o,a,em}; koncie; rachun{ek,ku,kiem}; account", "nr konta: «61 1090 1014 0000 0712 1981 2875»"
+    ),
+    Labelled("iban", 8, 28).rule(
+        "bank account {number,no}; kontonummer; bankkonto", "Bank account number: «12345678»"
+    ),
+)

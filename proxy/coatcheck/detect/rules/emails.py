@@ -1,0 +1,66 @@
+"""E-mail addresses, apart from those of machines and the many things that only look like one."""
+
+from coatcheck.detect.reading import undisguise
+from coatcheck.detect.rule import Page, Pattern, Rule
+
+_LOCAL_REVERSED = Pattern(r"[\w+-](?:[\w.%+-]|'(?=[A-Za-z]{1,12}\b(?!['\"]))(?<=[A-Za-z]')){0,127}")
+_DOMAIN = Pattern(
+    r"(?:[A-Za-z\d][A-Za-z\d-]{0,62}\.){1,8}(?:xn--[a-z\d-]{2,59}|[A-Z]?[a-z]{2,24}|[A-Z]{2,24})(?![a-z\d])"
+)
+_MACHINE = Pattern(
+    r"(?i)(?:.*[._+-])?(?:no[._-]?reply|do[._-]?not[._-]?reply)(?:[._+-].*)?|git|hg|mailer-daemon"
+)
+_NOT_A_DOMAIN = Pattern(
+    r"(?i).*\.(?:png|jpe?g|gif|svg|webp|js|mjs|ts|css|json|txt|html|yaml|yml|patch|tgz|service|socket"
+    r"|timer|target|slice)"
+    r"|(?:openssh\.com|libssh\.org|(?:self|np|torch)\..*)"
+)
+_URL_USER = Pattern(r"://[^\s/@\"',;|?]*:[^\s/\"',|]*\Z")
+_REMOTE_PATH = Pattern(r":[~/]|:[\w.-]+/[\w./-]*\.git|\(\)")
+_SPELLED = Pattern(
+    r"(?i) ?[\[({](?:at|malpa)[\])}] ?((?:[a-z\d-]{1,63}(?:\.| ?[\[({](?:dot"
+    r"|kropka)[\])}] ?)){1,5}[a-z]{2,24})\b"
+)
+_SPELLED_DOT = Pattern(r"(?i) ?[\[({]\w+[\])}] ?")
+
+
+def _local_start(page: Page, at: int) -> int:
+    local = _LOCAL_REVERSED.re.match(page.before(at, 128)[::-1])
+    return at - len(local[0].split("..")[0].rstrip(".%+-'")) if local else at
+
+
+def _read(page: Page, cue: int, _: int) -> int | None:
+    view = page.view
+    start, end = _local_start(page, cue), _DOMAIN.end(view, cue + 1)
+    if start == cue or end == cue + 1 or _MACHINE.re.fullmatch(view, start, cue):
+        return None
+    if _NOT_A_DOMAIN.re.fullmatch(view, cue + 1, end) or _REMOTE_PATH.re.match(view, end):
+        return None
+    if _URL_USER.re.search(view, max(0, start - 80), start):
+        return None  # the password and the host of a URL
+    return page.mark(start, end, "email", undisguise(page.plain[start:end]).lower(), evident=True)
+
+
+def _read_spelled(page: Page, cue: int, _: int) -> None:
+    cue -= page.before(cue, 1) == " "
+    start = _local_start(page, cue)
+    if start < cue and (rest := _SPELLED.re.match(page.view, cue)):
+        address = f"{page.plain[start:cue]}@{_SPELLED_DOT.re.sub('.', rest[1])}"
+        page.mark(start, rest.end(), "email", address.lower(), evident=True)
+
+
+RULES = (
+    Rule(
+        ("email",),
+        _read,
+        (
+            "<«o'neil+news@mail.corp.test»>.",
+            "«żaneta@łódź.test»",
+            "noreply@corp.test",
+            "git@corp.test:a/b.git",
+            "logo@2x.png",
+        ),
+        shape=r"@[A-Za-z\d][A-Za-z\d-]*\.[A-Za-z\d]",
+    ),
+    Rule(("email",), _read_spelled, ("«jan [at] corp [dot] test»",), shape=r"[\[({](?:at|AT|malpa)[\])}]"),
+)

@@ -1,0 +1,193 @@
+"""What the rules for numbers share: canonical forms, checksums, and reading a number after its label."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import msgspec
+
+from coatcheck.detect.rule import MASKED, NEWLINE, Page, Pattern, Rule
+
+KINDS = ("card", "card_code", "iban", "pesel", "national_id", "tax_id", "phone")
+
+_SIGNS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_MISREAD = str.maketrans("OolI", "0011")  # what a scanner makes of these digits
+_NATIONAL_PLANS = (  # how numbers with no country code are read, first match first
+    (Pattern(r"([1-9]\d{8})"), "48"),
+    (Pattern(r"48([1-9]\d{8})"), "48"),
+    (Pattern(r"1?([2-9]\d{9})"), "1"),
+    (Pattern(r"0([127]\d{9})"), "44"),
+    (Pattern(r"00([1-9]\d{7,})"), ""),
+)
+
+
+def compact(text: str) -> str:
+    return text.encode().translate(None, _SIGNS).decode()
+
+
+def canonical(kind: str, text: str) -> str:
+    number = compact(text.replace("(0)", "")).upper()
+    if kind == "iban" and len(number) == 26 and number.isdigit():
+        return "PL" + number
+    if kind == "tax_id" and len(number) == 12:
+        return number.removeprefix("PL")
+    if kind == "phone":
+        number = re.split("[A-Z]", number)[0]
+        if "+" in text[:2]:
+            return "+" + number
+        for plan, country in _NATIONAL_PLANS:
+            if match := plan.re.fullmatch(number):
+                return f"+{country}{match[1]}"
+    return number
+
+
+def national(kind: str, number: str) -> str:
+    """A canonical number as it is written at home, without its country."""
+    if kind == "phone" and number.startswith("+") and len(number) > 10:
+        return number[2:] if number[1] in "17" else number[3:]
+    return number.removeprefix("PL") if kind == "iban" else number
+
+
+@cache
+def library(name: str) -> Any:
+    """Validators are many and slow to import, so each is loaded when a candidate first needs it."""
+    return import_module(name)
+
+
+def valid(*schemes: str) -> Callable[[str], bool]:
+    return lambda number: any(library(f"stdnum.{scheme}").is_valid(number) for scheme in schemes)
+
+
+_JOINED_BEFORE = Pattern(r"(?:\d[.]|[0-9A-Fa-f]{4}-|\d-)\Z")
+_JOINED_AFTER = Pattern(r"\.0*[1-9]|-[0-9A-Fa-f]{4}|[A-Za-z0-9]")
+
+
+def stands_alone(page: Page, start: int, end: int) -> bool:
+    """False for a piece of a decimal fraction, a UUID or a longer serial number."""
+    return not (
+        _JOINED_BEFORE.re.search(page.view, max(0, start - 5), start)
+        or _JOINED_AFTER.re.match(page.view, end)
+    )
+
+
+def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) -> Rule:
+    """A number that its shape and checksum give away."""
+
+    def read(page: Page, start: int, end: int) -> int | None:
+        start += page.view[start] == "_"
+        end -= page.view[end - 1] == "_"
+        text = page.view[start:end]
+        if stands_alone(page, start, end) and check(text):
+            return page.mark(start, end, kind, canonical(kind, text), evident=True)
+        return None
+
+    return Rule((kind,), read, examples, shape=rf"(?:\b|_)(?:{shape})(?:\b|_)")
+
+
+_DIGITS = r"(?:[OlI]{0,2}\d[\dOolI]*)(?![A-Za-z]{2})"
+_MIXED = r"(?:[A-Za-z]{0,9}\d[A-Za-z\d]{0,33}|[A-Z]{1,4})(?![A-Za-z\d])"
+_JOIN = rf"(?:[ .\-/+]|[ ]-[ ]|[ ][ ]|(?:{NEWLINE}){{1,2}})"
+_RUNS = {
+    False: Pattern(rf"(?:[A-Z]{{2}}[ -]?)?{_DIGITS}(?:{_JOIN}{_DIGITS}){{0,33}}"),
+    True: Pattern(rf"{_MIXED}(?:{_JOIN}{_MIXED}){{0,33}}"),
+}
+_GROUP = Pattern(r"\n *\d{1,6}\t|([A-Za-z\d]+)")
+_FIRST_DIGIT = Pattern(rf"[^\d{MASKED}]{{0,70}}(?=\d)")
+_LEAD = Pattern(
+    r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]?(?:(?i:nr|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}|[OlI]{1,2})\Z"
+)
+_LINKS = (
+    "n[or]?|nr|num|number|numbers|numer\\w*|numm?er\\w*|numero|id|code|kod|is|was|are|to|jest|ist|est|es|e|o|i|de"
+    "|seri\\w+|value|t[dh]|span|b|strong|my|moj|of|the|pl|eu|ue|cislo|szam\\w*|\\w{1,14}(?:ego|ej|y|ym|owa|owe)"
+)
+# Between a label and its value stand only signs and small words, or else the label's end and a colon.
+TIGHT = Pattern(
+    rf"(?i)[a-z]{{0,8}}(?:[\W_]{{1,40}}(?:{_LINKS})(?![a-z])){{0,5}}[\W_]{{0,40}}|[a-z ()/.'-]{{0,40}}[:"
+    rf"|][\s\"'*]*"
+)
+_OTHER_FIELD = Pattern(r"""[,;{}]\s*["']?\w+["']?\s*[:=]|[(\[=]\s*\w+[(.\[]""")
+_LIST = Pattern(r"""["']?(?:[,;]| or| and| lub| i| oraz|\n *[-*])\s{1,40}["']?|","?""")
+_NOT_THE_VALUE = Pattern(
+    r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|0[xX].*|0+"
+)
+_OTHER_PROPERTY = Pattern(
+    r"(?i)(?:count|size|length|len|type|time|date|_at|amount|total|limit|balance|price|rate|index|hash"
+    r"|mask|min|max)s?\W*\Z"
+)
+
+
+class Labelled(msgspec.Struct, frozen=True):
+    """A number that a label gives away.
+
+    Right after its label, any number of about the right length counts, so a typo hides nothing.
+    Further on in the sentence, only one that passes `check` does.
+    """
+
+    kind: str
+    shortest: int
+    longest: int
+    check: Callable[[str], bool] | None = None
+    letters: bool = False
+    trusting: bool = True  # False where the label is too common a word to excuse a failed check
+    capitals: bool = False
+
+    def rule(self, words: str, *examples: str) -> Rule:
+        return Rule((self.kind,), self.read, examples, words=words, fill=self.fill)
+
+    def read(self, page: Page, label_start: int, label_end: int) -> int | None:
+        view, reached = page.view, None
+        if self.capitals and not view[label_start:label_end].isupper():
+            return None
+        at = label_end
+        for _attempt in range(3):  # a date or an item number may stand between
+            if not (gap := _FIRST_DIGIT.re.match(view, at)):
+                break
+            start = self._start(view, at, gap.end())
+            between = view[label_end:start]
+            if _OTHER_FIELD.re.search(between) or _OTHER_PROPERTY.re.search(between) or len(between) > 70:
+                break
+            tight = at == label_end and bool(TIGHT.re.fullmatch(between))
+            while end := self._take(page, start, len(view), tight):
+                reached = end
+                if (start := _LIST.end(view, end)) == end:
+                    break
+                tight = tight and not self.check
+            if reached or not self.check:
+                break
+            at = max(gap.end() + 1, _RUNS[False].end(view, gap.end()))
+        return reached
+
+    def fill(self, page: Page, start: int, end: int, label: str) -> None:
+        if not _OTHER_PROPERTY.re.search(label) and (gap := _FIRST_DIGIT.re.match(page.view, start, end)):
+            first = self._start(page.view, start, gap.end())
+            self._take(page, first, end, tight=first - start < 2)
+
+    def _start(self, view: str, floor: int, digit: int) -> int:
+        lead = _LEAD.re.search(view, max(floor, digit - 12), digit)
+        return lead.start() if lead and _RUNS[self.letters].re.match(view, lead.start()) else digit
+
+    def _take(self, page: Page, start: int, limit: int, tight: bool) -> int | None:
+        """Marks the longest run of groups that passes the check, or else the likeliest one."""
+        view = page.view
+        if not (run := _RUNS[self.letters].re.match(view, start, min(limit, start + 120))):
+            return None
+        number, options = "", []
+        for group in _GROUP.re.finditer(view, start, run.end()):
+            number += group[1] or ""
+            if len(number) > self.longest:
+                break
+            if group[1] and len(number) >= self.shortest and sum(map(str.isdigit, number)) >= 4:
+                options.append((group.end(), number if self.letters else number.translate(_MISREAD)))
+        if self.check and stands_alone(page, start, run.end()):
+            for end, number in reversed(options):
+                if self.check(number) and number.strip("0"):
+                    return page.mark(start, end, self.kind, canonical(self.kind, number))
+        if not (tight and self.trusting and options):
+            return None
+        on_one_line = [option for option in options if "\n" not in view[start : option[0]]]
+        end, number = on_one_line[-1] if on_one_line else options[0]
+        if _NOT_THE_VALUE.re.fullmatch(view, start, end):
+            return None
+        return page.mark(start, end, self.kind, canonical(self.kind, number))

@@ -1,0 +1,93 @@
+"""A finding, and how overlapping findings become one."""
+
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from coatcheck.detect.reading import Reading, undisguise
+
+# Where two kinds claim the same characters, the earlier one names them.
+KINDS = (
+    "confidential",
+    "card_code",
+    "card",
+    "iban",
+    "pesel",
+    "national_id",
+    "tax_id",
+    "secret",
+    "email",
+    "phone",
+    "address",
+    "trace",
+    "person",
+    "birth_date",
+)
+_RANK = {kind: rank for rank, kind in enumerate(KINDS)}
+
+_NUMERIC = re.compile(r"[-+.\deE]+")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_GAP = r"(?:\s|\\+[nrt])*"
+_AFTER_NUMBER = re.compile(rf'{_GAP}(?:[\]}}]|\Z|,{_GAP}(?:[-\d"\\\[{{]|true|false|null|\Z))')
+# Matched on the reversed text: a key and its colon, or the start of an array or of its next item.
+_BEFORE_NUMBER = re.compile(r'(?:\s|[nrt]\\+)*(?::\s*("\\*)|(\[)|,\s*[\d"\]}el])')
+
+
+class Span(msgspec.Struct, frozen=True):
+    start: int
+    end: int
+    kind: str
+    text: str  # the source, without the escapes of the JSON strings around it
+    canonical: str  # the same for every spelling of one value
+    quote: str = ""  # what a token needs around it to stand for a bare number in JSON text
+    evident: bool = False  # would be found wherever it stood
+
+    def __repr__(self) -> str:
+        return f"Span({self.start}, {self.end}, {self.kind})"
+
+
+def span_of(reading: Reading, start: int, end: int, kind: str, canonical: str, evident: bool) -> Span:
+    """The span of `reading.plain[start:end]`. With no canonical form, the decoded text is one."""
+    start, end, quote = reading.source(start), reading.source(end), ""
+    if _NUMERIC.fullmatch(reading.text, start, end):
+        start, end, quote = _bare_number(reading, start, end)
+    text = reading.unescaped(start, end)
+    return Span(start, end, kind, text, canonical or undisguise(text), quote, evident)
+
+
+def _bare_number(reading: Reading, start: int, end: int) -> tuple[int, int, str]:
+    """Widens digits to the whole JSON number that holds them, if one does, and gives its quote."""
+    text = reading.text
+    before = text[max(0, start - 200) : start]
+    lead = before.rstrip("-.0123456789")
+    first = start - len(before) + len(lead)
+    number = _NUMBER.match(text, first)
+    if not number or number.end() < end or not _AFTER_NUMBER.match(text, number.end()):
+        return start, end, ""
+    place = _BEFORE_NUMBER.match(lead[::-1])
+    if place and place[1]:
+        return first, number.end(), place[1][::-1]
+    if place and (place[2] or text[:64].lstrip()[:1] in ("[", "{") or lead.rfind("[") > lead.rfind("]")):
+        return first, number.end(), "\\" * ((1 << min(reading.depth(first), 8)) - 1) + '"'
+    return start, end, ""
+
+
+def merge(text: str, spans: Iterable[Span]) -> list[Span]:
+    """Sorts spans, and joins those that overlap into one over their union."""
+    ordered = sorted(spans, key=lambda span: (span.start, -span.end, _RANK.get(span.kind, -1)))
+    groups: list[tuple[Span, str, int]] = []
+    for span in ordered:
+        if not groups or span.start >= groups[-1][2]:
+            groups.append((span, span.kind, span.end))
+        elif span.end > groups[-1][2]:
+            first, kind, _ = groups[-1]
+            groups[-1] = first, min(kind, span.kind, key=lambda kind: _RANK.get(kind, -1)), span.end
+    merged, reading = [], None
+    for span, kind, end in groups:
+        if end > span.end:
+            reading = reading or Reading(text)
+            union = reading.unescaped(span.start, end)
+            span = Span(span.start, end, kind, union, undisguise(union))
+        merged.append(span)
+    return merged

@@ -1,0 +1,123 @@
+"""A column's header describes the cells below it: CSV, TSV, Markdown, SQL results and INSERTs, HTML."""
+
+from collections.abc import Callable, Iterator
+
+from coatcheck.detect.rule import Page, Pattern
+
+Fill = Callable[[int, int, str], None]
+Cell = tuple[int, int]
+
+_MAX_HEADER = 2000
+_CELL_END = Pattern(r"""[\w .()/-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)""")
+_LINE_NUMBER = Pattern(r" *\d{1,6}(?:\t|: ?)")
+_NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'-]{0,60})?")
+_RULER = Pattern(r"[-+=|: \t]{3,}\r?(?:\n|\Z)")
+_CELLS = {
+    sign: Pattern(rf' *(?:"((?:[^"]|""){{0,2000}})" *(?=[{sign}\r\n]|\Z)|([^{sign}\r\n]*))')
+    for sign in ",;|\t"
+}
+_INSERT = Pattern(r"(?i)\(([\w\s,`\"\[\]]+)\)\s*values\s*(?=\()")
+_SQL_VALUE = Pattern(
+    r"""\s*(?:N?'((?:[^'\\]|''|\\.){0,2000})'|"([^"]{0,2000})"|(\d+)|[\w.$?%:-]+(?:\(\))?)\s*([,)])"""
+)
+_NEXT_TUPLE = Pattern(r"\s*,?\s*\(")
+_HTML_CELL = Pattern(
+    r"\s*<t[hd]\b[^<>]{0,200}>(?:<\w[^<>]{0,200}>){0,3}\s*([^<>]{0,500})(?:</\w+>){0,3}</t[hd]>"
+)
+_HTML_ROW = Pattern(r"(?:\s*</?t(?:r|head|body)\b[^<>]{0,200}>){1,4}")
+
+
+def read(page: Page, start: int, end: int, fill: Fill) -> int:
+    """Reads the table whose header holds the label at `start`, if any. Returns how far it looked."""
+    view = page.view
+    if not (cell := _CELL_END.re.match(view, end)):
+        return 0
+    floor = max(0, start - _MAX_HEADER)
+    if cell[0][-1] == ">":
+        return _fill_rows(page, _html_rows(view, max(floor, view.rfind("<tr", floor, start))), fill)
+    opening = view.rfind("(", floor, start)
+    if opening >= 0 and (insert := _INSERT.re.match(view, opening, start + _MAX_HEADER)):
+        return _fill_rows(page, _sql_rows(view, opening + 1, insert[1], insert.end()), fill)
+    line_end = view.find("\n", end, end + _MAX_HEADER)
+    if line_end < 0:
+        return end + _MAX_HEADER // 2
+    line = max(floor, view.rfind("\n", floor, start) + 1)
+    if (string := view.rfind('":', line, start)) >= 0:  # the table is a string in JSON text
+        line = view.find('"', string + 2, start) + 1 or line
+    numbered = _LINE_NUMBER.end(view, line) > line
+    header = view[_LINE_NUMBER.end(view, line) : line_end].rstrip()
+    sign = max("|\t;,", key=header.count)
+    # Lists of names in source code are indented, or end in a comma.
+    if sign != "|" and (header[0].isspace() or header.endswith((",", ";", ")"))):
+        return line_end
+    if sign not in header and not _is_lone_header(page, line, line_end):
+        return line_end
+    return max(line_end, _fill_rows(page, _delimited_rows(page, line, sign, numbered), fill))
+
+
+def _is_lone_header(page: Page, line: int, line_end: int) -> bool:
+    return _RULER.end(page.view, line_end + 1) > line_end + 1 and page.view[line] == " "
+
+
+def _fill_rows(page: Page, rows: Iterator[list[Cell]], fill: Fill) -> int:
+    header = next(rows, [])
+    names = [page.view[start:end].strip(' \t\n*`"[]') for start, end in header]
+    reached = header[-1][1] if header else 0
+    if not all(map(_NAME.re.fullmatch, names)):
+        return reached
+    for row in rows:
+        if len(row) != len(names):
+            break
+        for (start, end), name in zip(row, names, strict=True):
+            if start < end and name:
+                fill(start, end, name)
+        reached = row[-1][1]
+    return reached
+
+
+def _delimited_rows(page: Page, at: int, sign: str, numbered: bool) -> Iterator[list[Cell]]:
+    view, cells = page.view, _CELLS[sign].re
+    limit = len(view)
+    if page.plain is not page.text and (line_end := view.find("\n", at)) >= 0:
+        limit = page.string_end(line_end)
+    while at < limit:
+        if numbered:
+            at = _LINE_NUMBER.end(view, at)
+        if (after := _RULER.end(view, at)) > at:
+            at = after
+            continue
+        row = []
+        while cell := cells.match(view, at, limit):
+            start, end = cell.span(cell.lastindex or 0)
+            row.append((start, start + len(view[start:end].rstrip())))
+            at = cell.end() + 1
+            if view[at - 1 : at] != sign:
+                break
+        yield row
+        at += view[at - 1 : at] == "\r"
+
+
+def _sql_rows(view: str, at: int, columns: str, values: int) -> Iterator[list[Cell]]:
+    header = []
+    for column in columns.split(","):
+        header.append((at, at + len(column)))
+        at += len(column) + 1
+    yield header
+    at = values
+    while (after := _NEXT_TUPLE.end(view, at)) > at:
+        row, at = [], after
+        while value := _SQL_VALUE.re.match(view, at):
+            at = value.end()
+            row.append(max(value.span(1), value.span(2), value.span(3)))
+            if value[4] == ")":
+                break
+        yield row
+
+
+def _html_rows(view: str, at: int) -> Iterator[list[Cell]]:
+    while (after := _HTML_ROW.end(view, at)) > at:
+        row, at = [], after
+        while cell := _HTML_CELL.re.match(view, at):
+            row.append((cell.start(1), cell.start(1) + len(cell[1].rstrip())))
+            at = cell.end()
+        yield row

@@ -1,0 +1,139 @@
+"""The value that follows a name, in any syntax: `name=v`, `"name": "v"`, `<name>v<`, `name := 'v'`."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from coatcheck.detect.reading import quote_depth
+from coatcheck.detect.rule import NEWLINE, Page, Pattern
+
+_ASSIGNMENT = Pattern(
+    r"""(?x)
+    (?: ["']? (?:,|[ \t]|NEWLINE){1,3} \s{0,40} ["']? (?i:value|content) )?  # {"name": NAME, "value": …}
+    (?P<closer> ["'`\]*]{0,3} ) [ \t]{0,40}
+    (?: :[ ]?[A-Za-z&][\w.\[\]|&' ]{1,24}[ ](?==[ ]) | (?:string|\[\d*\])[ ]?(?==) )?  # a declared type
+    (?P<sign> :?:= | => | [?+]= | [=!]?==? | :(?!:|//) | <- | -> | (?<![ \t])>(?:<!\[CDATA\[)? )
+    (?:\*\*)? [ \t]{0,40} (?: NEWLINE (?=["'][^\n:]*\n) )?
+    """.replace("NEWLINE", NEWLINE.replace(" *", "[ ]*").replace(" ?", "[ ]?"))
+)
+_OPENER = Pattern(r"""(?:[bruBRUNL@]{1,2}(?=["']))?("{3}(?!")|'{3}(?!')|["'`])""")
+_CLOSERS = {quote: Pattern(rf'[{quote}"\r\n]') for quote in "\"'`<"}
+_BREAK = Pattern(r"""[\s"'`&;,<\x1a]""")
+_NEXT_PAIR = Pattern(r"""[&;,](?:[\w .\[\]-]{1,40}=|[\s"'\x1a&;]|\Z|\w+:)""")
+_NEXT_LINE = Pattern(r"""\s+(?:[\w.-]+ ?[=:]|["'#]|\Z)""")
+_JSON_SCALAR = Pattern(r"[\w.+-]+(?=\s*(?:[,}\]]|\Z))|[\[{]")
+_ITEM = Pattern(r'\s*(?:"([^"\n]*)"|(\d+))\s*[,\]]')
+_TAG = Pattern(r"</|<br")
+
+
+class Value(msgspec.Struct, frozen=True):
+    start: int
+    end: int
+    quote: str  # the sign that encloses it, if any: `<` for an XML element
+    sign: str = ""
+
+    def items(self, page: Page) -> Iterator[tuple[int, int]]:
+        """The strings and numbers of the JSON array that starts here."""
+        at = self.start + 1
+        while item := _ITEM.re.match(page.view, at):
+            yield item.span(item.lastindex or 0)
+            at = item.end()
+
+
+def assigned(page: Page, name_end: int) -> Value | None:
+    view = page.view
+    if not (match := _ASSIGNMENT.re.match(view, name_end)):
+        return None
+    sign, at = match["sign"], match.end()
+    if sign[0] == ">":
+        end = view.find("]]>" if len(sign) > 1 else "</", at, at + 4096)
+        inner = view[at:end]
+        if end <= at or "<" in inner or '"' in inner or "\n" in inner.strip():
+            return None
+        return (
+            Value(end - len(inner.lstrip()), at + len(inner.rstrip()), "<", sign) if inner.strip() else None
+        )
+    if match["closer"] == '"' and sign == ":" and (scalar := _JSON_SCALAR.re.match(view, at)):
+        return Value(at, scalar.end(), "", sign)
+    # In `"password: "` the quote closes a string; it opens no value.
+    if view[at : at + 1] == '"' and not match["closer"] and _closes(page, at):
+        return None
+    return value_at(page, at, sign, encoded=page.spelling(match.start("sign"))[0] in "%&")
+
+
+def _closes(page: Page, at: int) -> bool:
+    return page.view[at + 1 : at + 2] in ",:}])\n " and page.depth(page.source(at + 1)) < page.depth(
+        page.source(at)
+    )
+
+
+def value_at(page: Page, at: int, sign: str = "", encoded: bool = False) -> Value | None:
+    """The quoted string or the bare word that starts at `at`."""
+    if opener := _OPENER.re.match(page.view, at):
+        start, quote = opener.end(), opener[1][0]
+        end = _quoted_end(page, start, quote)
+    else:
+        start, quote = at, ""
+        end = _bare_end(page, start, encoded)
+    return Value(start, end, quote, sign) if start < end else None
+
+
+def _quoted_end(page: Page, start: int, quote: str) -> int:
+    opener = page.spelling(start - 1)
+    at = start
+    while stop := _CLOSERS[quote].re.search(page.view, at):
+        at, char = stop.end(), stop[0]
+        written = page.spelling(at - 1)
+        if written[0] in "%&":
+            ends = char == quote and opener[0] == written[0]
+        elif char == "'":
+            ends = page.view[at - 2] != "\\" and not page.view[at : at + 1].isalnum()
+        elif char == quote == '"':
+            ends = (
+                len(written) <= len(opener)
+                and page.plain[at - 1].isascii() == page.plain[start - 1].isascii()
+            )
+        elif char == quote:
+            ends = True
+        elif quote == '"':
+            ends = len(written) <= len(opener)
+        else:
+            ends = _is_syntax(page, start, char, written)
+        if ends:
+            return at - 1
+    return len(page.view)
+
+
+def _is_syntax(page: Page, start: int, char: str, written: str) -> bool:
+    """Whether a quote or a line break belongs to the text around the value, as opposed to the value."""
+    if char != '"' and len(written) == 1:
+        return True
+    depth = page.depth(page.source(start))
+    if char == '"':
+        return quote_depth(len(written) - 1) < depth
+    return len(written) - len(written.lstrip("\\")) < 1 << depth
+
+
+def _bare_end(page: Page, start: int, encoded: bool) -> int:
+    view, at = page.view, start
+    while stop := _BREAK.re.search(view, at):
+        at, char = stop.end(), stop[0]
+        written = page.spelling(at - 1)
+        if len(written) > 1 and written[0] in "%&" and char != "&" and not encoded:
+            continue
+        if char in "&;,":
+            ends = written[0] != "%" or encoded
+            ends = ends and bool(_NEXT_PAIR.re.match(view, at - 1))
+        elif char == "<":
+            ends = bool(_TAG.re.match(view, at - 1))
+        elif char in "\"'`":
+            ends = not view[at : at + 1].isalnum() or (char == '"' and _is_syntax(page, start, char, written))
+        else:
+            ends = (
+                written[0] != "\\"
+                or bool(_NEXT_LINE.re.match(view, at - 1))
+                or _is_syntax(page, start, char, written)
+            )
+        if ends:
+            return at - 1
+    return len(view)
