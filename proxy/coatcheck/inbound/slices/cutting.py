@@ -1,10 +1,12 @@
 """Where text may be cut. Half a token cannot be restored, so no cut falls inside one."""
 
 import re
+from collections.abc import Iterator
 
 from coatcheck.estimate import estimate_tokens
 from coatcheck.tokens import TICKET
 
+_BLOCK = 1 << 18
 _REACH = 100  # longer than any token
 _PREFIX = re.compile(r"[A-Za-z0-9_-]{0,64}\Z")
 
@@ -34,3 +36,12 @@ def fit(text: str, start: int, stop: int, tokens: int) -> int:
 
 def shorten(text: str, tokens: int) -> str:
     return clip(text, fit(text, 0, len(text), tokens))
+
+
+def blocks(text: str) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines with their offsets, short enough that other threads get their turn."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK) + 1 or len(text)
+        yield start, text[start:end]
+        start = end

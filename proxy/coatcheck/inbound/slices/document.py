@@ -19,6 +19,8 @@ class Document:
     tables: dict[str, Callable[[], Table]] = field(default_factory=dict)
     stop: int | None = None  # where the last record ends
     envelope: Any = None  # the JSON around the records
+    header: str = ""  # column names, where records do not carry their own
+    wrapping: str = ""  # what was around the text, if it had to be decoded
     notes: list[str] = field(default_factory=list)  # what a reader of the table must know
 
     def __len__(self) -> int:

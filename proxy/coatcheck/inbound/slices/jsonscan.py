@@ -8,13 +8,16 @@ member that does not fit in a window is entered.
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import accumulate, islice
 from typing import Any
 
 _WINDOW = 1 << 18
 _MAX_DEPTH = 24
 _GAP = re.compile(r"\s*,?\s*")
 _COLON = re.compile(r"\s*:\s*")
-_scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
+_JOINT = re.compile(r'\}\s*+,?\s*+(\{\s*+"\w[^"\\]{0,50}")')
+_DECODER = json.JSONDecoder(strict=False)
+_scan = _DECODER.scan_once  # type: ignore[attr-defined]
 _BROKEN = (StopIteration, ValueError, RecursionError)
 
 
@@ -52,6 +55,23 @@ def _key(text: str, position: int) -> tuple[str, int]:
     return key, colon.end()
 
 
+def _run(text: str, position: int, joint: re.Match[str]) -> tuple[list[int], list[Any]]:
+    """Many objects in one call, by guessing that `joint` is what stands between them.
+
+    A marker goes in at each guess. The guesses were right if every second value is a marker.
+    The last start returned is that of the next object, which was not read.
+    """
+    *pieces, _ = text[position : position + _WINDOW].split(joint[0])
+    try:
+        values = _DECODER.decode("[" + f"}},0,{joint[1]}".join(pieces) + "}]")
+    except _BROKEN:
+        return [], []
+    if len(values) != 2 * len(pieces) - 1 or any(marker != 0 for marker in values[1::2]):
+        return [], []
+    starts = accumulate([len(piece) + len(joint[0]) for piece in pieces], initial=position - len(joint[1]))
+    return [position, *islice(starts, 1, None)], values[::2]
+
+
 def scan(text: str, start: int, depth: int = 0, *, bare: bool = False) -> Node:
     """The container that opens at `start`. With `bare`, a run of values as in JSON Lines."""
     keys: list[str] | None = [] if text[start] == "{" and not bare else None
@@ -59,7 +79,7 @@ def scan(text: str, start: int, depth: int = 0, *, bare: bool = False) -> Node:
     closer = "" if bare else "]" if keys is None else "}"
     gap: Any = _GAP.match
     position: int = gap(text, start + (not bare)).end()
-    base, window = 0, ""
+    base, window, retry = 0, "", start + 2000
     while text[position : position + 1] != closer:
         member = position
         try:
@@ -88,5 +108,11 @@ def scan(text: str, start: int, depth: int = 0, *, bare: bool = False) -> Node:
         node.starts.append(member)
         node.values.append(value)
         position = gap(text, end).end()
+        if keys is None and position > retry and (joint := _JOINT.match(text, end - 1)):
+            while (run := _run(text, position, joint))[1]:
+                *starts, position = run[0]
+                node.starts += starts
+                node.values += run[1]
+            retry = position + _WINDOW
     node.end, node.closed = position + len(closer), True
     return node

@@ -4,15 +4,16 @@ A unit can be larger than a page. The way on is then a `start` of CURSOR plus a 
 so that the model pages through anything with the one argument.
 """
 
+import json
 import re
-from collections.abc import Iterator
 
 from coatcheck.estimate import estimate_tokens
-from coatcheck.inbound.slices.cutting import cut, fit
+from coatcheck.inbound.slices.cutting import cut, fit, shorten
 from coatcheck.inbound.slices.document import Document
 
-PAGE_TOKENS = 2400
+PAGE_TOKENS = 2300
 CURSOR = 10**9
+ORIGINAL = 2 * CURSOR  # the same, in the text as it arrived, where that had to be decoded
 _WHOLE_HIT = 2500  # characters; of a longer unit, a search shows the surroundings of each match
 _AROUND = 200
 _BLOCK = 1 << 20
@@ -56,14 +57,32 @@ def page(document: Document, start: int | None, end: int | None, heading: str = 
             f"Go on with {'the same sql and ' * (unit == 'row')}start={last + 1 if whole else CURSOR + reach}"
         )
         onward += f", end={end}." if end and reach < stop else "."
+    if document.header and begin:
+        head += f". Columns: {shorten(document.header, 300)}"
     return f"[{head}. {onward}]\n{heading}{text[begin:reach]}"
 
 
-def _matches(text: str, needle: str, begin: int, stop: int) -> Iterator[int]:
-    pattern = re.compile(re.escape(needle), re.IGNORECASE)
+def original_page(text: str, start: int) -> str:
+    begin = cut(text, min(start - ORIGINAL, len(text)))
+    reach = fit(text, begin, len(text), PAGE_TOKENS)
+    onward = "This is the end." if reach == len(text) else f"Go on with start={ORIGINAL + reach}."
+    return f"[As received, from character {begin} of {len(text)}. {onward}]\n{text[begin:reach]}"
+
+
+def _spellings(character: str) -> str:
+    """A character as it stands, or as JSON escapes it."""
+    escapes = {json.dumps(form)[1:-1] for form in (character, character.lower(), character.upper())}
+    escapes = {escape for escape in escapes if escape.startswith("\\")}
+    forms = [character, *sorted(escapes), *["\\/"] * (character == "/")]
+    return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
+
+
+def _find(pattern: re.Pattern[str], text: str, begin: int, stop: int) -> re.Match[str] | None:
     for base in range(begin, stop, _BLOCK):
-        for match in pattern.finditer(text, base, min(stop, base + _BLOCK + len(needle) - 1)):
-            yield match.start()
+        match = pattern.search(text, base, min(len(text), base + _BLOCK + len(pattern.pattern)))
+        if match and match.start() < min(stop, base + _BLOCK):
+            return match
+    return None
 
 
 def search(document: Document, needle: str, start: int | None, end: int | None) -> str:
@@ -71,28 +90,32 @@ def search(document: Document, needle: str, start: int | None, end: int | None) 
     if begin >= stop:
         return _no_range(document)
     text, unit = document.text, document.unit
+    pattern = re.compile("".join(map(_spellings, needle)), re.IGNORECASE)
     shown: list[str] = []
     units: set[int] = set()
-    room, covered, onward = PAGE_TOKENS, 0, ""
-    for position in _matches(text, needle, begin, stop):
-        index = document.index(position)
-        units.add(index)
-        if onward or position + len(needle) <= covered:
+    room, position, onward = PAGE_TOKENS, begin, ""
+    while match := _find(pattern, text, position, stop):
+        units.add(index := document.index(match.start()))
+        position = document.offset(index + 1)
+        if onward:
             continue
         left, right = document.span(index)
         label, resume = str(index), index
-        if right - left > _WHOLE_HIT or not left <= position <= right - len(needle) or unit == "part":
-            left = cut(text, max(0, position - _AROUND))
-            right = cut(text, min(len(text), position + len(needle) + _AROUND))
-            label, resume = f"{index}, from start={CURSOR + left}", CURSOR + position
+        if right - left > _WHOLE_HIT or not left <= match.start() < match.end() <= right or unit == "part":
+            left = cut(text, max(0, match.start() - _AROUND))
+            right = cut(text, min(len(text), match.end() + _AROUND))
+            label, resume = f"{index}, from start={CURSOR + left}", CURSOR + match.start()
+            position = min(position, max(match.end(), right - len(match[0]) + 1))
+        else:
+            position = max(match.end(), right)
         hit = f"{label}: {text[left:right].rstrip()}"
         room -= estimate_tokens(hit) + 1
         if room < 0 and shown:
             onward = f" Go on with the same search and start={resume}" + (f", end={end}." if end else ".")
         else:
             shown.append(hit)
-            covered = right
     within = "" if stop - begin == len(text) else " in that range"
     if not shown:
         return f"[No {unit}{within} holds that text. Search is literal and ignores case: try less, or sql.]"
-    return "\n".join([f"[{len(units)} of {len(document)} {unit}s match{within}.{onward}]", *shown])
+    columns = f" Columns: {shorten(document.header, 300)}." if document.header else ""
+    return "\n".join([f"[{len(units)} of {len(document)} {unit}s match{within}.{columns}{onward}]", *shown])

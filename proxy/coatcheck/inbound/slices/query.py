@@ -13,6 +13,7 @@ import apsw.ext
 
 from coatcheck.inbound.slices.cutting import clip, shorten
 from coatcheck.inbound.slices.document import Document
+from coatcheck.inbound.slices.functions import add_functions
 from coatcheck.inbound.slices.paging import page
 from coatcheck.inbound.slices.table import Table, compact
 
@@ -20,10 +21,12 @@ SECONDS = 3.0
 _MEMORY = 200 << 20
 _MAX_SQL = 8000
 _MAX_VALUE = 100_000
-_MAX_CELLS = 10_000_000
+_MAX_ROW = 4_000_000
+_MAX_CELLS = 5_000_000
 _MAX_OUTPUT = 2_000_000
 _READING = (apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE)
 _QUOTED_OR_DOTTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|\w+(?:\.\w+)+""")
+_COMMENT = re.compile(r"--.*|/\*.*?\*/")
 _STAR = re.compile(r"(?:select|distinct|all|[,.])\s*\*", re.IGNORECASE)
 _ONE_SELECT = "only one read-only SELECT is allowed"
 
@@ -38,11 +41,8 @@ def quote(name: str) -> str:
 
 def spell(name: str) -> str:
     """A column's name as SQL needs it."""
-    plain = all(part.isidentifier() for part in name.split(".")) and name.upper() not in _RESERVED
+    plain = all(part.isidentifier() for part in name.split(".")) and name.upper() not in apsw.keywords
     return name if plain else quote(name)
-
-
-_RESERVED = apsw.keywords - {"KEY", "ACTION", "FIRST", "LAST", "QUERY", "PLAN", "END", "ROW", "VIEW"}
 
 
 def _cell(value: Any) -> Any:
@@ -64,8 +64,8 @@ def _affinity(values: Sequence[Any]) -> str:
     return "REAL" if exact else ""
 
 
-def _load(database: apsw.Connection, name: str, table: Table, sql: str) -> int:
-    """Returns a bound on the size of a row."""
+def _load(database: apsw.Connection, name: str, table: Table, sql: str, notes: list[str]) -> int:
+    """Returns a bound on the size of a row, and adds to `notes` what could mislead."""
     star, lowered = _STAR.search(sql), sql.lower()
     words = set(re.findall(r"\w+", lowered))
 
@@ -78,6 +78,10 @@ def _load(database: apsw.Connection, name: str, table: Table, sql: str) -> int:
     if len(names) * table.size > _MAX_CELLS:
         raise _Refused("too many cells; name fewer columns")
     columns = [[_cell(value) for value in table.column(column)] for column in names]
+    for column, values in zip(names, columns, strict=True):
+        types = set(map(type, values))
+        if str in types and types & {int, float} and named(column) and column != "value" and len(notes) < 5:
+            notes.append(f"{clip(spell(column), 80)} holds both numbers and text, which sorts above them.")
     declared = (f"{quote(n)} {_affinity(values)}" for n, values in zip(names, columns, strict=True))
     database.execute(f"CREATE TABLE {quote(name)} ({','.join(declared)})")
     insert = f"INSERT INTO {quote(name)} (_rowid_,{','.join(map(quote, names))}) VALUES "
@@ -88,7 +92,7 @@ def _load(database: apsw.Connection, name: str, table: Table, sql: str) -> int:
         rows = zip(positions, *(values[first : first + step] for values in columns), strict=True)
         marks = ",".join([f"(?{',?' * len(names)})"] * len(positions))
         database.execute(insert + marks, tuple(chain.from_iterable(rows)))
-    return sum(max((4 * len(v) for v in values if type(v) is str), default=0) + 20 for values in columns)
+    return sum(max((len(v.encode()) for v in values if type(v) is str), default=0) + 20 for values in columns)
 
 
 def _show(value: Any) -> str:
@@ -99,17 +103,20 @@ def _show(value: Any) -> str:
 
 def _run(database: apsw.Connection, sql: str, row_size: int) -> tuple[str, list[str], bool]:
     """The heading, the rows, and whether those are all the rows."""
-    database.limit(apsw.SQLITE_LIMIT_LENGTH, min(10**9, _MAX_VALUE + row_size))
+    if row_size > _MAX_ROW:
+        raise _Refused("a value is too large for SQL; leave its column out, or use search or start/end")
+    # A step makes at most one value, so the larger the values, the fewer steps between looks at memory.
+    length = _MAX_VALUE + row_size
+    steps = 2 * _MEMORY // length
+    database.limit(apsw.SQLITE_LIMIT_LENGTH, length)
+    database.limit(apsw.SQLITE_LIMIT_VDBE_OP, steps)
     database.limit(apsw.SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 500)
     database.authorizer = lambda action, *_: apsw.SQLITE_OK if action in _READING else apsw.SQLITE_DENY
     ceiling = apsw.memory_used() + _MEMORY
-    database.set_progress_handler(lambda: apsw.memory_used() > ceiling, 2000)
+    database.set_progress_handler(lambda: apsw.memory_used() > ceiling, steps // 2)
     details = apsw.ext.query_info(database, sql)
-    if (
-        (details.query_remaining or "").strip("; \r\n\t")
-        or not details.is_readonly
-        or not details.description
-    ):
+    further = _COMMENT.sub("", details.query_remaining or "").strip("; \r\n\t")
+    if further or not details.is_readonly or not details.description:
         raise _Refused(_ONE_SELECT)
     heading = shorten(",".join(name for name, _ in details.description), 600) + "\n"
     timer = threading.Timer(SECONDS, database.interrupt)
@@ -127,13 +134,20 @@ def _run(database: apsw.Connection, sql: str, row_size: int) -> tuple[str, list[
         timer.join()
 
 
+def _quote_path(name: str, columns: set[str]) -> str:
+    """Lets a nested field be written as a.b, also after a table's name."""
+    table, _, rest = name.partition(".")
+    if rest and name.lower() in columns:
+        return quote(name)
+    return f"{table}.{quote(rest)}" if "." in rest and rest.lower() in columns else name
+
+
 def select(document: Document, sql: str, start: int | None, end: int | None) -> str:
     words = set(re.findall(r"\w+", sql.lower()))
     tables = {name: make() for name, make in document.tables.items() if name == "data" or name in words}
     dotted = {name.lower() for table in tables.values() for name in (*table.columns, *table.extras)}
-    sql = _QUOTED_OR_DOTTED.sub(
-        lambda m: quote(m[0]) if "." in m[0] and m[0].lower() in dotted else m[0], sql
-    )
+    sql = _QUOTED_OR_DOTTED.sub(lambda match: _quote_path(match[0], dotted), sql)
+    notes = list(document.notes)
     try:
         if len(sql) > _MAX_SQL:
             raise _Refused(f"the query is longer than {_MAX_SQL} characters")
@@ -141,7 +155,10 @@ def select(document: Document, sql: str, start: int | None, end: int | None) -> 
             database.pragma("temp_store", "memory")
             # Otherwise a misspelt "column" is read as a string, and sums to 0.
             database.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)
-            sizes = [_load(database, name, table, sql) for name, table in tables.items() if name in words]
+            add_functions(database)
+            sizes = [
+                _load(database, name, table, sql, notes) for name, table in tables.items() if name in words
+            ]
             heading, rows, complete = _run(database, sql, sum(sizes))
     except (apsw.InterruptError, apsw.TooBigError, MemoryError):
         return "[SQL stopped: it needs too much time or memory. Filter or aggregate, and avoid cross joins.]"
@@ -152,9 +169,9 @@ def select(document: Document, sql: str, start: int | None, end: int | None) -> 
             f"[SQL error: {reason}. This is SQLite; text goes in 'single quotes'. {shorten(columns, 1500)}]"
         )
     if not rows:
-        return f"[No rows.]\n{heading}"
+        return "\n".join(f"[{note}]" for note in ["No rows.", *notes])
     starts = list(accumulate(map(len, rows[:-1]), initial=0))
     answer = page(Document("".join(rows), "row", starts), start, end, heading)
     if not complete:
-        answer += f"\n[The query gives more than these {len(rows)} rows. Use OFFSET for the rest.]"
-    return answer
+        notes.append(f"The query gives more than these {len(rows)} rows. Use OFFSET for the rest.")
+    return answer + "".join(f"[{note}]\n" for note in notes)

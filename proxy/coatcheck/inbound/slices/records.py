@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from coatcheck.inbound.slices.cutting import clip
 from coatcheck.inbound.slices.document import Document
 from coatcheck.inbound.slices.jsonscan import Node, scan
 from coatcheck.inbound.slices.lines import read_lines
@@ -14,6 +15,7 @@ from coatcheck.inbound.slices.table import Table, from_records
 _LEAD_IN = 1000
 _OPENING = re.compile(r'\{\s*"|\[\s*(?:[\[{"\d-]|null|true|false)')
 _NEXT_OBJECT = re.compile(r"\s*,?\s*[\[{]")
+_NEXT_PAGE = re.compile(r"\s*(\[)\s*\{")
 _NEXT_LINE = re.compile(r'\n(?=\{")')
 _HEADERS = ("columns", "fields", "headers", "header", "cols")
 
@@ -24,12 +26,25 @@ def read_json(text: str) -> Document | None:
         if not (opening := _OPENING.search(text, position, _LEAD_IN)):
             break
         root = scan(text, opening.start())
+        _append_pages(text, root)
         if root.closed and _NEXT_OBJECT.match(text, root.end) and (document := _sequence(text, root.start)):
             return document
         if root.end - root.start > len(text) / 2:
             return _document(text, root)
         position = max(root.end, opening.start() + 1)
     return None
+
+
+def _append_pages(text: str, root: Node) -> None:
+    """Joins arrays of objects that follow one another, as the pages of one listing do."""
+    while root.closed and root.keys is None and root.values and type(root.values[-1]) is dict:
+        if not (following := _NEXT_PAGE.match(text, root.end)):
+            return
+        node = scan(text, following.start(1))
+        root.starts += node.starts
+        root.values += node.values
+        root.end, root.closed, root.rest = node.end, node.closed, node.rest
+        root.entered = {}
 
 
 def _sequence(text: str, start: int) -> Document | None:
@@ -46,7 +61,7 @@ def _sequence(text: str, start: int) -> Document | None:
         starts += node.starts
         values += node.values
         read += node.end - node.start
-    if read < len(text) * 0.7 or skipped > 200 or len(values) < 3:
+    if read < len(text) * 0.7 or skipped > 200 or len(values) < 2:
         return None
     notes = [f"{skipped} stretches of text are not whole records, and not in data."] if skipped else []
     tables = {"data": lambda: from_records(values)}
@@ -77,7 +92,11 @@ def _find(text: str, root: Node) -> tuple[Node, list[str | int]] | None:
         if node.rest:
             sizes.append((node.rest.end - node.rest.start, len(node.values)))
         size, index = max(sizes, default=(0, 0))
-        if size < (root.end - root.start) * 0.3:
+        # Of several lists side by side, none need be large alone.
+        lists = sum(
+            s for s, n in sizes if (type(node.values[n]) is list if n < len(node.values) else n == index)
+        )
+        if max(size, lists) * 2 < root.end - root.start:
             break
         path.append(index if node.keys is None else node.keys[index])
         node = node.child(text, index)
@@ -112,7 +131,9 @@ def _document(text: str, root: Node) -> Document:
         document.form, document.envelope, document.tables = "JSON", whole, {"data": flat}
     document.tables["leaves"] = flat
     if not root.closed:
-        document.notes.append("The JSON breaks off, so data holds only what came before.")
+        document.notes.append("The JSON breaks off; data holds what came before.")
+    elif after := text[root.end :].strip("` \r\n"):
+        document.notes.append(f"After the JSON, and not in data: {clip(after, 80)}")
     return document
 
 

@@ -20,6 +20,7 @@ class Table:
     columns: dict[str, Column]  # what `SELECT *` gives
     extras: dict[str, Column] = field(default_factory=dict)  # nested fields and other names
     fields: list[str] = field(default_factory=list)  # the names worth telling the model
+    nested: dict[str, set[str]] = field(default_factory=dict)  # those of them inside each column
 
     def __post_init__(self) -> None:
         self.fields = self.fields or list(self.columns)
@@ -102,4 +103,5 @@ def from_records(records: list[Any], keys: list[str] | None = None, header: Sequ
             table.extras[path[-1]] = table.extras[name]
         if not parent:
             table.fields.append(path[-1] if short else name)
+            table.nested.setdefault(path[0], set()).add(table.fields[-1])
     return table

@@ -1,0 +1,95 @@
+"""SQL functions that SQLite lacks, or that it computes only approximately."""
+
+from decimal import Context, Decimal
+from functools import lru_cache
+from typing import Any
+
+import apsw
+import re2
+
+_EXACT = Context(prec=60, traps=[])
+
+
+class _Sum:
+    """Adds numbers as they were written, so that 0.1 and 0.2 make 0.3, and never overflows."""
+
+    def __init__(self) -> None:
+        self.count, self.whole, self.fraction, self.real = 0, 0, Decimal(0), False
+
+    def step(self, value: Any, sign: int = 1) -> None:
+        if value is None:
+            return
+        if isinstance(value, str):
+            try:
+                value = float(value)
+            except ValueError:
+                raise ValueError("cannot add up text; keep to numbers with typeof(x) != 'text'") from None
+        self.count += sign
+        if isinstance(value, int):
+            self.whole += sign * value
+        else:
+            self.fraction, self.real = _EXACT.add(self.fraction, Decimal(repr(sign * float(value)))), True
+
+    def inverse(self, value: Any) -> None:
+        self.step(value, -1)
+
+    def value(self) -> int | float | str | None:
+        if not self.count:
+            return None
+        if self.real:
+            return float(_EXACT.add(self.fraction, self.whole))
+        return self.whole if abs(self.whole) < 2**63 else str(self.whole)
+
+    def final(self) -> int | float | str | None:
+        return self.value()
+
+
+class _Average(_Sum):
+    def value(self) -> float | None:
+        return float(_EXACT.divide(_EXACT.add(self.fraction, self.whole), self.count)) if self.count else None
+
+
+@lru_cache(maxsize=32)
+def _compile(pattern: str) -> Any:
+    """RE2, because a backtracking match could not be stopped."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error:
+        raise ValueError("bad regular expression (RE2 has no look-around or back-references)") from None
+
+
+def _regexp(pattern: Any, text: Any) -> bool | None:
+    return None if text is None else _compile(str(pattern)).search(str(text)) is not None
+
+
+def _extract(text: Any, pattern: Any, group: Any = None) -> str | None:
+    compiled = _compile(str(pattern))
+    group = min(1, compiled.groups) if group is None else int(group)
+    if not 0 <= group <= compiled.groups:
+        raise ValueError("the regular expression has no such group")
+    match = None if text is None else compiled.search(str(text))
+    return match[group] if match else None
+
+
+def _split_part(text: Any, separator: Any, number: Any) -> str | None:
+    parts, index = str(text).split(str(separator)), int(number or 0)
+    return parts[index - (index > 0)] if text is not None and 0 < abs(index) <= len(parts) else None
+
+
+def add_functions(database: apsw.Connection) -> None:
+    functions: list[tuple[str, Any, int]] = [
+        ("regexp", _regexp, 2),
+        ("regexp_extract", _extract, 2),
+        ("regexp_extract", _extract, 3),
+        ("split_part", _split_part, 3),
+        # SQLite's own change only ASCII letters.
+        ("lower", lambda text: None if text is None else str(text).lower(), 1),
+        ("upper", lambda text: None if text is None else str(text).upper(), 1),
+    ]
+    for name, function, arguments in functions:
+        database.create_scalar_function(name, function, arguments, deterministic=True)
+    aggregates: dict[str, Any] = {"sum": _Sum, "avg": _Average}
+    for name, aggregate in aggregates.items():
+        database.create_window_function(name, aggregate, 1)
