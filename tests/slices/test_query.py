@@ -131,7 +131,9 @@ def test_queries_run_side_by_side():
 
 def test_memory_stops_a_query_before_the_clock_does(monkeypatch):
     monkeypatch.setattr(query, "_MEMORY", 20 << 20)
-    sql = ENDLESS.replace("FROM r", "FROM r LIMIT 2000") + "SELECT hex(zeroblob(40000)) || n FROM r ORDER BY 1"
+    sql = (
+        ENDLESS.replace("FROM r", "FROM r LIMIT 2000") + "SELECT hex(zeroblob(40000)) || n FROM r ORDER BY 1"
+    )
     assert answer(PEOPLE, {"sql": sql}).startswith("[SQL stopped")
 
 

@@ -17,7 +17,6 @@ from coatcheck.inbound.slices.table import Table, distinct
 
 Row = tuple[str, ...]
 _FORMS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "a text table"}
-_RULE = re.compile(r"[\s|+:=-]+")
 _TOTAL = re.compile(
     r"(?:grand |sub)?totals?\b|sum(?:a|me)?\b|razem\b|ogółem\b|łącznie\b|gesamt", re.IGNORECASE
 )
@@ -27,21 +26,30 @@ _DIGIT = re.compile(r"\d")
 
 
 def _rows(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, Row]]:
-    """Each row that holds something, with its first line. A stray quote spoils only its own line."""
-    quoting: Any = csv.QUOTE_NONE if delimiter == "|" and not lines[0].startswith('"') else csv.QUOTE_MINIMAL
-    options: dict[str, Any] = {"delimiter": delimiter, "quoting": quoting, "skipinitialspace": True}
+    """Each row that holds something, with its first line."""
+    if not any('"' in text for text in lines) or (delimiter == "|" and not lines[0].startswith('"')):
+        rows: Iterator[tuple[int, Row]] = enumerate(tuple(text.split(delimiter)) for text in lines)
+    else:
+        rows = _quoted_rows(lines, delimiter)
+    blank = delimiter + " |+:=-"  # also the rule under a Markdown header
+    return (numbered for numbered in rows if lines[numbered[0]].lstrip(blank))
+
+
+def _quoted_rows(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, Row]]:
+    """A stray quote spoils only its own line."""
+    parse = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
     line = 0
     while line < len(lines):
         first = line
-        reader = csv.reader((lines[n] + "\n" for n in range(first, len(lines))), strict=True, **options)
+        reader = parse((lines[n] + "\n" for n in range(first, len(lines))), strict=True)
         try:
             for cells in reader:
-                if any(cells) and not ("--" in lines[line] and _RULE.fullmatch(lines[line][:200])):
+                if any(cells):
                     yield line, tuple(cells)
                 line = first + reader.line_num
         except csv.Error:
             try:
-                cells = next(csv.reader([lines[line]], **options))
+                cells = next(parse([lines[line]]))
             except csv.Error:
                 cells = lines[line].split(delimiter)
             yield line, tuple(cells)
@@ -142,7 +150,7 @@ def read_delimited(text: str) -> Document | None:
         elif row != header:
             starts.append(offsets[first + line])
             rows.append(row)
-    if len(rows) < 3 or sum(len(row) > 1 for row in rows) < 0.7 * len(rows):
+    if len(rows) < 3 or sum(map(len, rows)) < 0.7 * width * len(rows):
         return None
     document = Document(text, "record", starts, _FORMS[delimiter])
     if has_header and _is_units(rows[0], rows[1:50]):

@@ -10,7 +10,7 @@ from coatcheck.inbound.slices.cutting import clip, fit
 from coatcheck.inbound.slices.query import spell
 from coatcheck.inbound.slices.table import Table, compact
 
-_MAX_CELLS = 500_000  # summarised for one description, which keeps the largest results quick
+_MAX_CELLS = 500_000  # for one description, with one a row spent on reading it: large results stay quick
 _BLOCK = 50_000
 
 
@@ -85,7 +85,8 @@ def columns(table: Table, tokens: int, summarise: Sequence[str] | None = None) -
     room = tokens - estimate_tokens(listed)
     wanted = [name for name, _ in entries if name and (summarise is None or name in summarise)]
     summaries = {
-        name: _summary(table.column(name)) for name in wanted[: min(40, _MAX_CELLS // max(1, table.size))]
+        name: _summary(table.column(name))
+        for name in wanted[: min(40, max(0, _MAX_CELLS // max(1, table.size) - 1))]
     }
     chosen = {}
     for name, (_, summary) in sorted(summaries.items(), key=lambda item: item[1][0]):

@@ -160,9 +160,19 @@ def select(document: Document, sql: str, start: int | None, end: int | None) -> 
                 _load(database, name, table, sql, notes) for name, table in tables.items() if name in words
             ]
             heading, rows, complete = _run(database, sql, sum(sizes))
-    except (apsw.InterruptError, apsw.TooBigError, MemoryError):
-        return "[SQL stopped: it needs too much time or memory. Filter or aggregate, and avoid cross joins.]"
-    except (apsw.Error, _Refused, ValueError, RecursionError) as error:
+    except (
+        apsw.Error,
+        _Refused,
+        ValueError,
+        TypeError,
+        ArithmeticError,
+        RecursionError,
+        MemoryError,
+    ) as error:
+        if isinstance(error, apsw.InterruptError | apsw.TooBigError | MemoryError) or "of memory" in str(
+            error
+        ):
+            return "[SQL stopped: it needs too much time or memory. Filter or aggregate; avoid cross joins.]"
         reason = _ONE_SELECT if isinstance(error, apsw.AuthError) else clip(str(error), 300)
         columns = "; ".join(f"{name}({', '.join(map(spell, t.fields))})" for name, t in tables.items())
         return (
