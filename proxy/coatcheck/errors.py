@@ -12,3 +12,4 @@ class Refused(Exception):
         super().__init__(message)
         self.code = code
         self.status = status
+        self.outcome = "refused" if status < 500 else "failed"

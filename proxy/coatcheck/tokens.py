@@ -6,6 +6,7 @@ their tickets, because masking can leave a prefix glued to the text before it (`
 """
 
 import re
+from collections.abc import Sequence
 
 import msgspec
 
@@ -37,6 +38,22 @@ def ticket(token: str) -> str:
 def tickets(text: str) -> set[str]:
     """Every ticket that `text` may hold. What looks like a suffix can also be plain text."""
     return {found for base, suffix in TICKET.findall(text) for found in (base, base + suffix)}
+
+
+def find(text: str, prefixes: Sequence[str]) -> list[str]:
+    """The tokens in `text`, once each. Give longer prefixes first."""
+    found = {}
+    for match in TICKET.finditer(text):
+        for name in prefixes:
+            if text.endswith(name, 0, match.start()):
+                found[name + match[0]] = None
+                break
+    return list(found)
+
+
+def kind(token: str) -> str:
+    name = token.rpartition("-")[0]
+    return "card" if name == "k" else name
 
 
 def hint(value: Value) -> str:

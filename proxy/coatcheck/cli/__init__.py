@@ -1,8 +1,27 @@
 """The `coatcheck` command. Commands import what they need when they run, so that help is quick."""
 
+from typing import Any
+
 import click
 
+from coatcheck.cli.demo import demo
+from coatcheck.cli.serve import serve
+from coatcheck.errors import CoatcheckError
 
-@click.group()
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CoatcheckError as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="coatcheck")
 def main() -> None:
     """Keep sensitive values and bulky tool results away from LLM providers."""
+
+
+main.add_command(demo)
+main.add_command(serve)

@@ -1,0 +1,1 @@
+"""The HTTP shell: routes, callers, the upstream client, the console and metrics."""

@@ -1,0 +1,1 @@
+"""Everything that outlives a request: keys, the vault, items, the audit chain and the ledger."""

@@ -1,0 +1,43 @@
+"""Budgets. They are counted in the store, where the model cannot see or argue with them."""
+
+from coatcheck.conversation.scope import Scope
+from coatcheck.errors import Refused
+from coatcheck.store import clock, spending
+from coatcheck.wire.json import dumps
+from coatcheck.wire.model import Reply, Usage
+
+_BYTES_A_TOKEN = 4
+
+
+class Budget:
+    def __init__(self, scope: Scope, conversation: str) -> None:
+        self._scope = scope
+        self._limits = limits = scope.policy.budget
+        self._conversation = [conversation] if conversation and (limits.steps or limits.tokens) else []
+        self._day = [f"{clock.today()} {scope.client}"] if limits.daily_tokens else []
+
+    async def start_round(self) -> None:
+        journal, limits = self._scope.store.journal, self._limits
+        for account in self._conversation:
+            steps, tokens = await spending.spent(journal, account)
+            _check(steps, limits.steps, "This conversation", "steps", "steps")
+            _check(tokens, limits.tokens, "This conversation", "tokens", "tokens")
+        for account in self._day:
+            _, tokens = await spending.spent(journal, account)
+            _check(tokens, limits.daily_tokens, "This client", "tokens for today (UTC)", "daily_tokens")
+        self._scope.writes.append(spending.add(self._conversation, 1, 0))
+
+    async def charge(self, usage: Usage) -> None:
+        if accounts := self._conversation + self._day:
+            await self._scope.store.journal.commit([spending.add(accounts, 0, usage.prompt + usage.output)])
+
+
+def _check(spent: int, limit: int | None, who: str, unit: str, key: str) -> None:
+    if limit and spent >= limit:
+        raise Refused("budget_exhausted", f"{who} has spent its budget of {limit:,} {unit} (`budget.{key}`).")
+
+
+def estimated_usage(body: bytes, reply: Reply | None = None) -> Usage:
+    """For a round whose provider reports none."""
+    output = sum(len(dumps(choice.messages)) for choice in reply.choices) if reply else 0
+    return Usage(prompt=len(body) // _BYTES_A_TOKEN, output=output // _BYTES_A_TOKEN)

@@ -1,0 +1,273 @@
+"""One exchange's view of its conversation: the records to send, and those that its rounds add."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from coatcheck import tokens
+from coatcheck.conversation.drafts import draft
+from coatcheck.conversation.intake import Intake
+from coatcheck.conversation.scope import Scope
+from coatcheck.outbound import compaction, edits, leaves, prefix
+from coatcheck.outbound.mask import CODE, Findings, Place, blocked, looked_for
+from coatcheck.outbound.render import render
+from coatcheck.store import clock
+from coatcheck.store.record import Manifest, Record, new_id
+from coatcheck.tokens import Value
+from coatcheck.wire.api import Dialogue
+from coatcheck.wire.marks import Mark
+from coatcheck.wire.model import Choice, Messages, Request
+
+_REPLY = Place("the model's reply", sealing=False)
+_CACHEABLE_BYTES = 4096  # providers cache no less than about a thousand tokens
+
+
+class Conversation:
+    def __init__(
+        self, scope: Scope, api: Dialogue, request: Request, *, folding: bool, toolless: bool
+    ) -> None:
+        self.scope = scope
+        self.api = api
+        self.request = request
+        self._folding = folding and not toolless
+        line = f"{api.name} {scope.policy.mode} {toolless}".encode()
+        self._root = scope.store.keys.digest(scope.owner + line)
+        # Some servers call no tool while a schema binds the reply, so only a client's own tools prove it.
+        free = (
+            not request.forced and request.choices == 1 and (request.structured is None or request.has_tools)
+        )
+        self.intake = Intake(scope, api, request, self._root, self._folding and free)
+        self.records: list[Record] = []
+        self.id = ""
+        self.notice = False
+        self.slice_tool = ""
+        self.first_sent = 0  # records before this one are with the provider already
+        self.unstored: list[Record] = []
+
+    async def open(self, exchange_id: str) -> None:
+        scope, intake, request = self.scope, self.intake, self.request
+        root = self._root
+        if request.resumes:
+            root = self._pointer(request.resumes)
+            for record_id in (await scope.store.items.at([root]))[:1]:
+                intake.past = await scope.store.items.line(record_id)
+                root = record_id if intake.past else root
+        await intake.run(root)
+        self._end = intake.recall.places[-1] if request.turns else root
+        self.records, self.params = intake.records, intake.params
+        if intake.past:
+            self.params = self.api.resume(self.params, intake.past[-1].resumes)
+
+        earlier = intake.history.records or intake.past
+        before = earlier[-1] if earlier else None
+        self.id = intake.history.conversation or (before.conversation if before else exchange_id)
+        budget = scope.policy.budget
+        if (budget.steps or budget.tokens) and not (
+            intake.past or any(r.calls or r.digest for r in self.records)
+        ):
+            self.id = exchange_id  # many conversations open with the same words, and each has its own budget
+        self._refuse_blocked()
+        await self._compact()
+        await self._complete_head(before)
+        self._drop_stale_reasoning()
+        self._touch()
+        self._link()
+
+    def _pointer(self, name: str) -> bytes:
+        return self.scope.store.keys.digest(b"%bresume %b" % (self._root, name.encode()))
+
+    @property
+    def everything(self) -> list[Record]:
+        return [*self.intake.head.records, *self.intake.past, *self.records]
+
+    def _refuse_blocked(self) -> None:
+        if kinds := self.scope.inspector.blocked:
+            for kind in kinds & {
+                tokens.kind(token) for record in self.everything for token in record.arrived
+            }:
+                raise blocked(kind, "an earlier turn")
+
+    async def _compact(self) -> None:
+        scope, intake = self.scope, self.intake
+        if (budget := scope.policy.compact.above_tokens) and intake.ending.readable and not intake.past:
+            records, prefixes = self.records, scope.inspector.prefixes
+            size = sum(len(record.body) for record in records)
+            done = await scope.compute(
+                size, lambda: compaction.compact(records, budget, intake.folder, intake.note, prefixes)
+            )
+            if done:
+                intake.rewrote(next(i for i, r in enumerate(done[0]) if r is not records[i]), "compaction")
+                records[:] = done[0]
+                scope.changes.folded += done[1]
+
+    async def _complete_head(self, before: Record | None) -> None:
+        """The notice and the slice tool come with the client's tools, or else when first needed."""
+        request, intake = self.request, self.intake
+        seen = {token for record in self.everything for token in record.tokens}
+        handles = any(token.startswith(tokens.HANDLE_PREFIX + "-") for token in seen)
+        slices = (request.has_tools or (handles and intake.ending.readable)) and self._folding
+        slices = slices or bool(before and before.slices)
+        self.notice = request.has_tools or bool(
+            seen or self.scope.changes.masked or (before and before.notice)
+        )
+        self.slice_tool = intake.folder.tool if slices else ""
+        if before and (before.notice, before.slices) != (self.notice, slices):
+            intake.rewrote(0, "the first token or handle of a conversation with no tools")
+        self.unstored += await intake.head.complete(self.notice, self.slice_tool)
+        if self.notice:
+            prefix.widen(self.api.reply_schema(self.params))
+            if (
+                self.scope.policy.prefix.breakpoints
+                and sum(len(r.body) for r in self.everything) > _CACHEABLE_BYTES
+            ):
+                self.api.mark_for_cache(request)
+
+    def _drop_stale_reasoning(self) -> None:
+        """Signed reasoning goes where the client dropped its own, and after any edit of ours."""
+        api, records, prefixes = self.api, self.records, self.scope.inspector.prefixes
+        visible = [index for index, record in enumerate(records) if not record.hidden]
+        held = [
+            (i, api.signed(t.messages))
+            for i, t in zip(visible, self.request.turns, strict=True)
+            if records[i].signed
+        ]
+        if dropped := [index for index, kept in held if not kept]:
+            start = max((index + 1 for index, kept in held if kept and index < dropped[0]), default=0)
+            end = dropped[-1] + 1 if held[-1][1] else len(records)
+            edits.unsign(api, records, start, end, prefixes)
+            for number, index in enumerate(visible):
+                if index in dropped and records[index].leaves is None:
+                    records[index].digest = self.intake.recall.digest(number)
+        if self.intake.edit is not None:
+            edits.unsign(api, records, self.intake.edit, len(records), prefixes)
+
+    def _touch(self) -> None:
+        """Retention counts from the last use."""
+        scope, today = self.scope, clock.today()
+        records = (*self.everything, *(record for _, record in self.intake.head.sent))
+        if stale := [record for record in records if 0 < record.day < today]:
+            names = {tokens.ticket(token) for r in stale for token in (*r.arrived, *r.tokens)}
+            names.update(
+                token
+                for r in stale
+                for token in (*r.handles, *r.tokens)
+                if tokens.kind(token) == tokens.HANDLE_PREFIX
+            )
+            scope.writes += scope.store.items.touch(stale), scope.store.vault.touch(scope.owner, names)
+            for record in stale:
+                record.day = today
+
+    def _link(self) -> None:
+        """Give each new record its id. A record names the one before it, so an edit renews the rest."""
+        parent = self.intake.past[-1].id if self.intake.past else b""
+        for index, record in enumerate(self.records):
+            if not record.id or record.parent != parent:
+                self.records[index] = record = self._seal(record, parent)
+            parent = record.id
+
+    def _seal(self, record: Record, parent: bytes) -> Record:
+        head = tuple(record.id for record in self.intake.head.records)
+        flags = {"notice": self.notice, "slices": bool(self.slice_tool)}
+        record = replace(
+            record, id=new_id(record.place), parent=parent, conversation=self.id, head=head, **flags
+        )
+        self.unstored.append(record)
+        return record
+
+    async def queue_writes(self) -> None:
+        """Put everything new into the next commit."""
+        scope, originals = self.scope, self.intake.folder.originals
+        await self.intake.values.save()
+        for record in self.unstored:
+            record.day = clock.today()
+        scope.writes.append(scope.store.items.put(self.unstored))
+        if originals:
+            scope.writes.append(
+                scope.store.vault.put_originals(scope.owner, originals, scope.policy.fingerprint)
+            )
+
+    def committed(self) -> None:
+        self.scope.store.items.remember(self.unstored)
+        self.unstored = []
+        self.intake.folder.originals = {}
+
+    def render(self) -> tuple[bytes, Manifest]:
+        head, records = self.intake.head.sent, self.records[self.first_sent :]
+        marked: dict[int, list[Mark]] = {
+            index: turn.marks for index, (turn, _) in enumerate(head) if turn.marks
+        }
+        visible = (index for index, record in enumerate(records, len(head)) if not record.hidden)
+        marked |= {
+            index: turn.marks for index, turn in zip(visible, self.request.turns, strict=False) if turn.marks
+        }
+        return render(self.api, self.params, [(turn.field, record) for turn, record in head], records, marked)
+
+    async def _masked_reply(self, choice: Choice, place: bytes) -> Record:
+        """The model can write a sensitive value too, and what it wrote is about to be sent again."""
+        scope, rule = self.scope, self.api.rule(self.api.field)
+        size = sum(len(call.arguments) for call in choice.calls)
+        messages, found = await scope.compute(size, lambda: scope.masker.mask(choice.messages, rule, _REPLY))
+        record = draft(scope, place, "assistant", messages, Findings(found.values))
+        edits.set_calls(record, choice.calls)
+        record.state = self.intake.ending.state
+        return record
+
+    async def add_hidden(self, choice: Choice, answers: Mapping[str, str]) -> None:
+        """Add a reply that the client will not see, and our answer to each of its calls."""
+        place = self.scope.store.keys.digest(self._end + b"hidden")
+        reply = await self._masked_reply(choice, place)
+        messages = (
+            self.api.answer([], answers, choice.calls) if reply.calls else self.api.user_turn(answers[""])
+        )
+        results = draft(self.scope, place, "user", messages, Findings())
+        reply.hidden = results.hidden = True
+        self.records += reply, results
+        self._link()
+        if self.request.appends:
+            self.first_sent = len(self.records) - 1
+
+    def must_record(self, choice: Choice, given: Messages, restored: Sequence[Value]) -> bool:
+        """Whether the client's copy of a reply would not tell the whole story. Most plain answers do."""
+        budget = self.scope.policy.budget
+        if choice.calls or restored or self.request.kept or self.api.signed(given):
+            return True
+        return bool(self.intake.ending.state or self.records[-1].hidden or budget.steps or budget.tokens)
+
+    async def add_reply(
+        self,
+        choice: Choice,
+        given: Messages,
+        restored: Sequence[Value],
+        answers: dict[str, str],
+        operations: dict[str, tuple[str, str]],
+        ids: tuple[str, str],
+    ) -> None:
+        """Record a reply where the client's copy, `given`, will look for it.
+
+        `ids` are the client's name for the history that ends with it, and the provider's.
+        """
+        scope, api = self.scope, self.api
+        record = await self._masked_reply(choice, b"")
+        pending = answers if record.calls else {}
+        codes = [value.source for value in restored if value.kind == CODE]
+        record.leaves = leaves.leaves(api, scope.store.keys, given, codes)
+        record.restored = tuple(dict.fromkeys(value.token for value in restored))
+        spreading = {tokens.ticket(value.token) for value in restored if looked_for(value)}
+        record.known += tuple(spreading)
+        record.pending, record.operations, record.signed = (
+            pending or None,
+            operations or None,
+            api.signed(given),
+        )
+        scope.writes.append(scope.store.vault.touch(scope.owner, map(tokens.ticket, record.restored)))
+        scope.writes.append(scope.store.vault.mark_restored(scope.owner, spreading))
+        parent = self.records[-1].id if self.records else self.intake.past[-1].id if self.intake.past else b""
+        for identity in api.identities(given, self.request.kept):
+            sealed = self._seal(
+                replace(record, place=self.intake.recall.reply_place(self._end, identity)), parent
+            )
+        if self.request.kept:
+            name = self.request.resumes if self.request.appends else ids[0]
+            self._seal(
+                replace(sealed, place=self._pointer(name), body=b"", hidden=True, resumes=ids[1]), sealed.id
+            )

@@ -1,0 +1,43 @@
+"""Records that are not stored yet."""
+
+from msgspec.structs import replace
+
+from coatcheck import tokens
+from coatcheck.conversation.scope import Scope
+from coatcheck.outbound import edits
+from coatcheck.outbound.mask import Findings, Place, looked_for, redaction
+from coatcheck.store.record import Record
+from coatcheck.wire.model import Messages
+from coatcheck.wire.walk import Rule
+
+
+def draft(scope: Scope, place: bytes, role: str, messages: Messages, found: Findings) -> Record:
+    body = edits.encode(messages)
+    record = Record(place, body, role, scope.policy.fingerprint)
+    record.tokens = tuple(tokens.find(body.decode(), scope.inspector.prefixes))
+    return with_findings(scope, record, found)
+
+
+def with_findings(scope: Scope, record: Record, found: Findings) -> Record:
+    resolved = scope.resolved
+    typed = tokens.tickets(" ".join(found.typed))
+    values = [*found.values.values(), *(resolved[ticket] for ticket in typed & resolved.keys())]
+    record.arrived += tuple(found.values)
+    record.typed += tuple(typed - resolved.keys())
+    record.known += tuple(tokens.ticket(value.token) for value in values if looked_for(value))
+    return record
+
+
+def recheck(scope: Scope, record: Record, rule: Rule, place: Place) -> Record:
+    """Mask a record again under a policy that it has not met. A looser one changes nothing."""
+    messages, found = scope.masker.mask(edits.decode(record), rule, place)
+    body = edits.encode(messages)
+    for token in sorted(record.tokens, key=len, reverse=True):
+        if scope.inspector.action(tokens.kind(token)) == "redact":
+            body = body.replace(token.encode(), redaction(tokens.kind(token)).encode())
+    if body == record.body:
+        record.policy = scope.policy.fingerprint
+        return record
+    scope.changes.add(place.name, found)
+    changed = edits.with_body(record, body, scope.inspector.prefixes)
+    return with_findings(scope, replace(changed, policy=scope.policy.fingerprint), Findings(found.values))

@@ -1,0 +1,223 @@
+"""Turn what the client sent into provider-side records, scanning only what is new."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+
+from coatcheck import tokens
+from coatcheck.conversation.drafts import draft, recheck, with_findings
+from coatcheck.conversation.head import Head
+from coatcheck.conversation.recall import Ending, History, Recall
+from coatcheck.conversation.scope import Changes, Scope
+from coatcheck.conversation.values import Values
+from coatcheck.outbound import edits, prefix
+from coatcheck.outbound.handles import Folder
+from coatcheck.outbound.mask import CODE, Findings, Place
+from coatcheck.store.record import Record
+from coatcheck.tokens import Value
+from coatcheck.wire.api import Dialogue
+from coatcheck.wire.call import Call
+from coatcheck.wire.model import Messages, Request, Turn
+from coatcheck.wire.walk import TEXT
+
+_PARAMETERS = Place("the parameters")
+_STATE = Place("the system prompt", sealing=False)
+
+
+class Intake:
+    def __init__(self, scope: Scope, api: Dialogue, request: Request, root: bytes, readable: bool) -> None:
+        """`readable` says that the model could read a handle in answering this request."""
+        self._scope = scope
+        self._api = api
+        self._request = request
+        self._volatile = prefix.take_volatile(api, request, scope.inspector)
+        state = scope.store.keys.digest("\n".join(self._volatile).encode()) if self._volatile else b""
+        self.ending = Ending(prefix.note_target(request), state, readable)
+        self._last_reply = max((i for i, t in enumerate(request.turns) if t.role == "assistant"), default=-1)
+        self.values = Values(scope)
+        self.head = Head(scope, api, request.head, root)
+        self.recall = Recall(scope, api, request.turns)
+        declared = (
+            slot for turn in request.head if turn.role == "tools" for slot in api.schemas(turn.messages)
+        )
+        self.schemas = {slot.name: slot.holder.get(slot.key) for slot in declared}
+        tool = prefix.slice_tool_name(set(self.schemas))
+        self.folder = Folder(api, scope.policy, scope.store.keys, scope.client, tool)
+        self.past: list[Record] = []  # history that the provider keeps, and the client only names
+        self.history = History()
+        self.records: list[Record] = []
+        self.params = request.params
+        self.note = ""
+        self.edit: int | None = None  # the first record that differs from what was sent before
+
+    async def run(self, root: bytes) -> None:
+        scope = self._scope
+        while True:
+            self.history = await self.recall.find(root, len(self.past), self.ending)
+            earlier = [*self.past, *self.history.records]
+            used = earlier[-1].head if earlier else ()
+            await self.head.find(used)
+            size = self.head.new_bytes + sum(self.recall.sizes[self.history.turns :])
+            stale = (r for r in self.history.records if r.policy != scope.policy.fingerprint)
+            size += sum(len(record.body) for record in stale)
+            await scope.compute(size, self._survey)
+            found = (*earlier, *filter(None, self.head.found))
+            await self.values.learn(ticket for record in found for ticket in record.known)
+            self.records = list(self.history.records)
+            reply = self.history.edited or (earlier[-1] if earlier else None)
+            local = await self.resolve({tokens.ticket(token) for token in _received(reply)})
+            scope.changes, scope.writes, self.edit = Changes(), [], None
+            if await scope.compute(size, partial(self._mask, used, list(local.values()))):
+                return
+
+    def place(self, index: int, local: Sequence[Value] = ()) -> Place:
+        role = self._request.turns[index].role
+        newest = role == "user" and index > self._last_reply and index >= self.history.turns
+        return Place(f"turn {index + 1}", len(self.past) + index, role != "system", newest, local)
+
+    async def resolve(self, tickets: set[str]) -> dict[str, Value]:
+        """The values that this caller may have. What the vault lacks may still be in the request:
+        a card code always, and anything else after retention or erasure."""
+        found = await self.values.find(tickets)
+        if missing := tickets - found.keys():
+            for turn, record, place in self.sources():
+                if any(tokens.ticket(token) in missing for token in record.arrived):
+                    self._scope.masker.mask(turn.messages, self._api.rule(turn.field), place)
+            found = await self.values.find(tickets)
+        return found
+
+    def sources(self) -> list[tuple[Turn, Record, Place]]:
+        """Each of the client's turns that has a record, with it."""
+        head = self.head
+        pairs = [
+            (t, r, head.place(i))
+            for i, (t, r) in enumerate(zip(head.turns, head.records or head.found, strict=True))
+            if r
+        ]
+        visible = (record for record in self.records if not record.hidden)
+        return pairs + [
+            (t, r, self.place(i)) for i, (t, r) in enumerate(zip(self._request.turns, visible, strict=False))
+        ]
+
+    def _survey(self) -> None:
+        masker, api = self._scope.masker, self._api
+        self.head.survey()
+        masker.survey(self._request.params, api.params_rule, _PARAMETERS)
+        for index in range(self.history.turns, len(self._request.turns)):
+            masker.survey(self._request.turns[index].messages, api.rule(api.field), self.place(index))
+
+    def _mask(self, used: tuple[bytes, ...], local: list[Value]) -> bool:
+        """False if a turn turns out to hold a card code, and must be looked up again without it."""
+        scope, api = self._scope, self._api
+        self.head.mask(used)
+        self.params, found = scope.masker.mask(self._request.params, api.params_rule, _PARAMETERS)
+        scope.changes.add(_PARAMETERS.name, found)
+        self._recheck()
+        self._adopt(local)
+        settled = True
+        for index in range(self.history.turns, len(self._request.turns)):
+            turn, place = self._request.turns[index], self.place(index, local)
+            messages, found = scope.masker.mask(turn.messages, api.rule(api.field), place)
+            scope.changes.add(place.name, found)
+            if CODE in found.redacted or any(value.kind == CODE for value in found.values.values()):
+                codeless = scope.masker.without_codes(turn.messages, api.rule(api.field), place)
+                settled &= not self.recall.drop_codes(index, codeless)
+            if turn.role == "assistant":
+                self.records.append(self._reply(index, messages, found))
+                local = list(found.values.values())
+            else:
+                self.records.append(self._message(index, messages, found))
+                local = []
+        return settled
+
+    def _recheck(self) -> None:
+        scope, api = self._scope, self._api
+        fingerprint = scope.policy.fingerprint
+        for index, (turn, record) in enumerate(zip(self.head.turns, self.head.records, strict=True)):
+            if record.policy != fingerprint:
+                self.head.records[index] = recheck(
+                    scope, record, api.rule(turn.field), self.head.place(index)
+                )
+                if self.head.records[index] is not record:
+                    self.rewrote(0, "a stricter policy")
+        for index, record in enumerate(self.records):
+            if record.policy != fingerprint:
+                place = Place("an earlier turn", index, record.role == "user")
+                self.records[index] = recheck(scope, record, api.rule(api.field), place)
+                if self.records[index] is not record:
+                    self.rewrote(index, "a stricter policy")
+
+    def rewrote(self, index: int, cause: str) -> None:
+        self.edit = index if self.edit is None else min(index, self.edit)
+        self._scope.changes.rewritten = cause
+
+    def _adopt(self, local: list[Value]) -> None:
+        """A reply that comes back for the first time may carry fields that the client added."""
+        if not self.records or (record := self.records[-1]).leaves is None:
+            return
+        index, ours = self.history.turns - 1, edits.decode(record)
+        merged = self._api.adopt(ours, self._request.turns[index].messages)
+        if merged != ours:
+            place = Place(f"turn {index + 1}", index, sealing=False, local=local)
+            messages, found = self._scope.masker.mask(merged, self._api.rule(self._api.field), place)
+            changed = edits.with_body(record, edits.encode(messages), self._scope.inspector.prefixes)
+            if changed is not record:
+                self._scope.changes.add(place.name, found)
+                self.records[-1] = with_findings(self._scope, changed, found)
+
+    def _reply(self, index: int, messages: Messages, found: Findings) -> Record:
+        """An assistant turn that the proxy has no record of."""
+        record = draft(self._scope, self.recall.places[index], "assistant", messages, found)
+        before = self._before()
+        record.state = before.state if before else b""
+        record.digest = self.recall.digest(index)
+        edits.set_calls(record, self._api.calls(messages))
+        record.signed = self._api.signed(messages)
+        if (edited := self.history.edited) and index == self.history.turns:
+            record.operations = edited.operations
+            if edited.parent != (before.id if before else b""):
+                self.rewrote(len(self.records), "the client edited a reply that followed hidden turns")
+        return record
+
+    def _message(self, index: int, messages: Messages, found: Findings) -> Record:
+        scope, api, turn, before = self._scope, self._api, self._request.turns[index], self._before()
+        folded = []
+        if turn.role == "user" and self.ending.readable:
+            answered = bool(self.past) or any(
+                turn.role == "assistant" for turn in self._request.turns[:index]
+            )
+            folded = self.folder.fold(messages, self._calls(), f"turn {index + 1}", answered)
+            scope.changes.folded += folded
+        if before and before.operations:
+            for slot in api.results(messages):
+                if slot.name in before.operations:
+                    scope.writes.append(scope.store.ledger.settle(*before.operations[slot.name], slot.text))
+        if before and (before.pending or len(before.calls) > 1):
+            messages = api.answer(messages, before.pending or {}, edits.calls(before))
+        state = before.state if before else b""
+        if index == self.ending.index:
+            if self._volatile:
+                lines, in_lines = scope.masker.mask("\n".join(self._volatile), TEXT, _STATE)
+                self.note = prefix.note(lines)
+                found.values |= in_lines.values
+                scope.changes.moved = len(self._volatile)
+                if state != self.ending.state:
+                    api.append(messages, self.note)
+            state = self.ending.state
+        record = draft(scope, self.recall.places[index], turn.role, messages, found)
+        record.handles = tuple(fold.handle for fold in folded)
+        record.state, record.readable = state, self.ending.readable
+        return record
+
+    def _before(self) -> Record | None:
+        return self.records[-1] if self.records else self.past[-1] if self.past else None
+
+    def _calls(self) -> list[Call]:
+        """The calls of the last reply."""
+        replies = (r for r in chain(reversed(self.records), reversed(self.past)) if r.role == "assistant")
+        return next(map(edits.calls, replies), [])
+
+
+def _received(reply: Record | None) -> tuple[str, ...]:
+    """The tokens of the values that a reply's calls held, which their results may echo."""
+    return (*reply.restored, *reply.arrived) if reply and reply.role == "assistant" else ()

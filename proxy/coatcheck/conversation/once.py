@@ -1,0 +1,84 @@
+"""Tools marked `once`: an operation is in the ledger before its call is released."""
+
+from contextlib import suppress
+
+from coatcheck.conversation.scope import Scope
+from coatcheck.inbound.gate import Refusal, Release
+from coatcheck.outbound.mask import CODE, Place
+from coatcheck.store import clock
+from coatcheck.store.ledger import Operation
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dumps_sorted, loads
+from coatcheck.wire.walk import TEXT
+
+_ARGUMENTS = Place("a tool call", sealing=False)
+
+
+class Once:
+    def __init__(self, scope: Scope, exchange_id: str) -> None:
+        self._scope = scope
+        self._exchange_id = exchange_id
+        self.claims: list[tuple[str, str]] = []  # recorded, and not released yet
+
+    async def claim(
+        self, call: Call, release: Release, claimed: dict[str, tuple[str, str]]
+    ) -> Refusal | None:
+        """Record the call's operation in the ledger and in `claimed`, unless it is a repeat."""
+        scope = self._scope
+        tool = scope.policy.tool(call.name)
+        if not tool.once:
+            return None
+        key = dumps_sorted([scope.client, call.name, self._key(call, release, tool.key)])
+        masked, _ = scope.masker.mask(call.arguments, TEXT, _ARGUMENTS)
+        now, operation_id = clock.now(), scope.store.keys.digest(key)[:10].hex()
+        expires = now + int(tool.window_hours * 3_600_000)
+        new = Operation(
+            operation_id, scope.client, scope.owner, call.name, self._exchange_id, now, expires, masked
+        )
+        earlier = await scope.store.ledger.claim(new)
+        if earlier is None:
+            claimed[call.id] = (operation_id, self._exchange_id)
+            self.claims.append(claimed[call.id])
+            return None
+        if earlier.request == self._exchange_id:
+            return Refusal("repeated", "This turn makes the same operation twice. Make it once.", ())
+        if earlier.result is None:
+            message = (
+                "This operation was already started, and its outcome is unknown. It was not run again. "
+                f"Tell the user that a person must check operation {operation_id}."
+            )
+            return Refusal("outcome_unknown", message, ())
+        # Another owner's result is theirs alone.
+        result = f" Its result was:\n{earlier.result}" if earlier.owner == scope.owner else ""
+        return Refusal("repeated", f"This operation is already done, and was not run again.{result}", ())
+
+    def _key(self, call: Call, release: Release, names: tuple[str, ...]) -> Json:
+        """The arguments that identify the operation, the same for every spelling of their values."""
+        arguments: Json = call.arguments
+        with suppress(ValueError):
+            arguments = loads(arguments)
+        if names and isinstance(arguments, dict):
+            arguments = {name: arguments.get(name) for name in names}
+        values = sorted(
+            (restored.value for restored in release.restored), key=lambda value: -len(value.token)
+        )
+        return _plain(
+            arguments, [(value.token, "" if value.kind == CODE else value.canonical) for value in values]
+        )
+
+    async def withdraw(self) -> None:
+        if self.claims:
+            await self._scope.store.journal.change(self._scope.store.ledger.withdraw(self.claims))
+            self.claims = []
+
+
+def _plain(node: Json, meanings: list[tuple[str, str]]) -> Json:
+    if isinstance(node, dict):
+        return {key: _plain(value, meanings) for key, value in node.items() if value is not None}
+    if isinstance(node, list):
+        return [_plain(value, meanings) for value in node]
+    text = str(node).strip()
+    for token, meaning in meanings:
+        text = text.replace(token, meaning)
+    whole, point, fraction = text.partition(".")
+    return f"{whole}.{fraction}".rstrip("0").rstrip(".") if point and (whole + fraction).isdigit() else text

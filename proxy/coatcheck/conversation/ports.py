@@ -1,0 +1,70 @@
+"""What the server gives an exchange: the request, the provider's end and the client's."""
+
+from collections.abc import AsyncIterable, AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from coatcheck.conversation.scope import Caller
+from coatcheck.wire.api import Api
+from coatcheck.wire.model import Request
+
+Headers = list[tuple[bytes, bytes]]
+
+
+@dataclass(slots=True)
+class Incoming:
+    id: str
+    route: str
+    api: Api
+    caller: Caller
+    body: bytes
+    request: Request
+    rounds: bool = True  # false where the reply holds no calls, and passes as it is
+    folding: bool = True
+
+
+class Event(Protocol):
+    @property
+    def event(self) -> str: ...
+
+    @property
+    def data(self) -> str: ...
+
+
+class Answer(Protocol):
+    """The provider's answer to one round."""
+
+    status: int
+    headers: Headers  # those that the client may see
+
+    async def read(self) -> bytes: ...
+
+    def chunks(self) -> AsyncIterator[bytes]: ...
+
+    def events(self) -> AsyncIterable[Event]: ...
+
+
+class Provider(Protocol):
+    name: str
+    tools: bool
+
+    def send(self, body: bytes) -> AbstractAsyncContextManager[Answer]: ...
+
+
+class Client(Protocol):
+    streaming: bool  # the status and headers have gone
+
+    async def respond(self, status: int, headers: Headers, body: bytes) -> None: ...
+
+    async def start(self, status: int, headers: Headers, keepalive: Callable[[], bytes] | None) -> None: ...
+
+    def write(self, frames: bytes) -> bool:
+        """Queue frames. True asks the writer to `drain` before it writes more."""
+
+    async def drain(self) -> None: ...
+
+    def hush(self) -> None:
+        """Send no more keep-alive frames: the last frames are being numbered."""
+
+    async def end(self, frames: bytes) -> None: ...

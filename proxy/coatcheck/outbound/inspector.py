@@ -1,0 +1,46 @@
+"""A policy, compiled once for all the requests that it governs."""
+
+import re
+from functools import lru_cache
+
+import msgspec
+
+from coatcheck import tokens
+from coatcheck.detect import KINDS, Detector, Span
+from coatcheck.policy import Policy
+
+_SHORT = 64
+
+
+class Inspector:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.detector = Detector(policy.kinds)
+        allowed = {
+            name: msgspec.structs.replace(kind, action="token")
+            for name, kind in policy.kinds.items()
+            if kind.action == "allow"
+        }
+        self.allowed = Detector(allowed) if allowed else None  # so that the audit can count what left
+        names = {tokens.HANDLE_PREFIX, *map(tokens.prefix, (*KINDS, *policy.kinds))}
+        self.prefixes = sorted(names, key=len, reverse=True)
+        self.blocked = {name for name, kind in policy.kinds.items() if kind.action == "block"}
+        self._volatile = [re.compile(pattern) for pattern in policy.prefix.volatile]
+        # Keys, enum words and system-prompt lines recur in every request.
+        self._scan_short = lru_cache(8192)(self._scan)
+        self._volatile_short = lru_cache(16384)(self._is_volatile)
+
+    def scan(self, text: str, label: str = "", sealing: bool = True) -> list[Span]:
+        return (self._scan_short if len(text) + len(label) <= _SHORT else self._scan)(text, label, sealing)
+
+    def _scan(self, text: str, label: str, sealing: bool) -> list[Span]:
+        return self.detector.scan(text, label=label, sealing=sealing)
+
+    def is_volatile(self, line: str) -> bool:
+        return (self._volatile_short if len(line) <= 1000 else self._is_volatile)(line)
+
+    def _is_volatile(self, line: str) -> bool:
+        return any(pattern.search(line) for pattern in self._volatile)
+
+    def action(self, kind: str) -> str:
+        return self.policy.kinds[kind].action if kind in self.policy.kinds else "allow"

@@ -1,0 +1,49 @@
+"""Tell a reply that a client merely tidied from one that it edited.
+
+Clients add defaults to the arguments of a call, drop a leading `cd`, and change white space. The
+model should still see what it wrote. But when a person changes an amount, it should see that.
+"""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+
+from coatcheck.store.keys import Keys
+from coatcheck.wire.api import Dialogue
+from coatcheck.wire.json import Json, loads
+from coatcheck.wire.model import Messages, text_of
+
+_LEADING_CD = re.compile(r"\Acd [^\n]*?&&")
+
+
+def leaves(api: Dialogue, keys: Keys, messages: Messages, codes: Collection[str] = ()) -> dict[str, bytes]:
+    """A digest of a reply's text and of each argument, except those that hold one of `codes`."""
+    found = {"": text_of(api.texts(messages))}
+    for number, call in enumerate(api.calls(messages)):
+        arguments: Json = call.arguments
+        with suppress(ValueError):
+            arguments = loads(arguments)
+        found[str(number)] = call.name
+        _flatten(arguments, f"{number}.", found)
+    return {
+        keys.digest(path.encode())[:6].hex(): keys.digest(
+            "".join(_LEADING_CD.sub("", text).split()).encode()
+        )[:6]
+        for path, text in found.items()
+        if text and not any(code in text for code in codes)
+    }
+
+
+def _flatten(node: Json, path: str, found: dict[str, str]) -> None:
+    if isinstance(node, dict | list):
+        if isinstance(node, list):
+            found[path] = f"{len(node)} items"
+        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+            _flatten(value, f"{path}/{key}", found)
+    elif node is not None:
+        text = str(node)
+        found[path] = text if isinstance(node, str) or "." not in text else text.rstrip("0").rstrip(".")
+
+
+def alike(released: dict[str, bytes], returned: dict[str, bytes]) -> bool:
+    return all(returned.get(path, digest) == digest for path, digest in released.items())

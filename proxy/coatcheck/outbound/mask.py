@@ -1,0 +1,232 @@
+"""Replace sensitive values with tokens.
+
+Masking takes two passes over a request's new text. `survey` finds values by their shape and their
+labels. Once all of them are known, `mask` also finds each one where it stands bare.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from coatcheck import tokens
+from coatcheck.detect import Known, Span, merge, spreads
+from coatcheck.errors import Refused
+from coatcheck.outbound.inspector import Inspector
+from coatcheck.store.keys import Keys
+from coatcheck.tokens import Value
+from coatcheck.wire.json import Json
+from coatcheck.wire.walk import Media, Rule, rewrite
+
+CODE = "card_code"  # never stored, and never hashed into anything that is
+
+
+@dataclass(slots=True)
+class Findings:
+    """What masking did to one turn."""
+
+    values: dict[str, Value] = field(default_factory=dict)  # by token
+    typed: list[str] = field(default_factory=list)  # tokens that were there already
+    redacted: list[str] = field(default_factory=list)
+    clear: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where the text stands."""
+
+    name: str
+    position: int = -1  # of its turn
+    sealing: bool = True
+    newest: bool = False  # the user message that the model is about to answer
+    local: Sequence[Value] = ()  # values that the call before it received, however short
+
+
+def looked_for(value: Value) -> bool:
+    """Whether later text must be searched for this very value."""
+    return not value.evident and value.kind != CODE and spreads(value)
+
+
+def blocked(kind: str, place: str) -> Refused:
+    return Refused("blocked_kind", f"Policy forbids sending a value of kind `{kind}`, and {place} holds one.")
+
+
+def redaction(kind: str) -> str:
+    return f"[redacted {kind}]"
+
+
+class Masker:
+    """Masks the text of one exchange."""
+
+    def __init__(self, inspector: Inspector, keys: Keys, client: str, master_key: str) -> None:
+        self.inspector = inspector
+        self.issued: dict[str, Value] = {}  # by ticket
+        self.mentioned: set[str] = set()  # tickets that the surveyed text holds
+        self._keys = keys
+        self._client = client
+        self._master_key = master_key
+        self._scanned: dict[tuple[str, str, bool], tuple[str, list[Span]]] = {}
+        self._values: dict[tuple[str, str, str, str, str], Value] = {}
+        self._spreading: dict[str, Value] = {}
+        self.known: Known | None = None
+
+    def survey(self, node: Json, rule: Rule, place: Place) -> None:
+        rewrite(node, rule, _Survey(self, place))
+
+    def learn(self, values: Iterable[Value]) -> None:
+        """Look for these values from now on, with those that the survey found."""
+        for value in values:
+            if looked_for(value) and self.inspector.action(value.kind) != "allow":
+                self._spreading[value.token] = value
+        self.known = Known(self._spreading.values()) if self._spreading else None
+
+    def mask(self, node: Json, rule: Rule, place: Place) -> tuple[Json, Findings]:
+        visitor = _Mask(self, place)
+        return rewrite(node, rule, visitor), visitor.findings
+
+    def mask_known(self, text: str) -> str:
+        """Mask the known values in text that was scanned when it arrived."""
+        spans = merge(text, self.known.find(text)) if self.known else []
+        return _Mask(self, Place("a stored result")).replace(text, spans)
+
+    def without_codes(self, node: Json, rule: Rule, place: Place) -> Json:
+        return rewrite(node, rule, _BlankCodes(self, place))
+
+    def scan(self, text: str, label: str, sealing: bool) -> tuple[str, list[Span]]:
+        """The text without our own key, which no tool may ever get back, and the values in it."""
+        found = self._scanned.get((text, label, sealing))
+        if found is None:
+            safe = text.replace(self._master_key, redaction("secret"))
+            found = self._scanned[text, label, sealing] = safe, self.inspector.scan(safe, label, sealing)
+        return found
+
+    def value(self, text: str, span: Span, identity: str | None = None) -> Value:
+        """The value in a span. Its token names `identity`, by default the canonical form."""
+        source = text[span.start : span.end]
+        key = (span.kind, source, span.text, span.quote, identity or span.canonical)
+        if (value := self._values.get(key)) is None:
+            ticket = self._keys.ticket(self._client, span.kind, key[-1])
+            if identity is None and (span.quote or source != span.canonical or source != span.text):
+                ticket += "_" + self._keys.ticket(self._client, span.kind, "\0".join(key))[-4:]
+            token = f"{tokens.prefix(span.kind)}-{ticket}"
+            value = Value(token, span.kind, source, span.text, span.canonical, span.quote, span.evident)
+            self._values[key] = value
+            if looked_for(value) and self.inspector.action(value.kind) != "allow":
+                self._spreading[token] = value
+        return value
+
+    def issue(self, value: Value) -> None:
+        check_collision(value, self.issued.setdefault(tokens.ticket(value.token), value))
+
+
+def check_collision(value: Value, other: Value) -> None:
+    if (value.kind, value.source, value.text) != (other.kind, other.source, other.text):
+        raise Refused("collision", f"Two different values have the token {value.token}.")
+
+
+class _Survey:
+    def __init__(self, masker: Masker, place: Place) -> None:
+        self.masker = masker
+        self.place = place
+
+    def text(self, text: str, label: str) -> str:
+        safe, spans = self.masker.scan(text, label, self.place.sealing)
+        for span in spans:
+            if not span.evident and span.kind != CODE:
+                self.masker.value(safe, span)
+        if "-" in text:
+            self.masker.mentioned |= tokens.tickets(
+                " ".join(tokens.find(text, self.masker.inspector.prefixes))
+            )
+        return text
+
+    def media(self, media: Media) -> str | None:
+        return None
+
+
+class _Mask:
+    def __init__(self, masker: Masker, place: Place) -> None:
+        self.masker = masker
+        self.place = place
+        self.findings = Findings()
+        self._local = Known(place.local, everywhere=False) if place.local else None
+        self._codes = 0
+
+    def spans(self, text: str, label: str) -> tuple[str, list[Span]]:
+        text, spans = self.masker.scan(text, label, self.place.sealing)
+        for known in (self.masker.known, self._local):
+            if known and (more := known.find(text)):
+                spans = merge(text, [*spans, *more])
+        return text, spans
+
+    def text(self, text: str, label: str) -> str:
+        inspector = self.masker.inspector
+        if self.masker.mentioned:
+            self.findings.typed += tokens.find(text, inspector.prefixes)
+        text = self.replace(*self.spans(text, label))
+        if inspector.allowed:
+            left = inspector.allowed.scan(text, label=label, sealing=self.place.sealing)
+            self.findings.clear += (self.masker.value(text, span).token for span in left if span.kind != CODE)
+        return text
+
+    def replace(self, text: str, spans: list[Span]) -> str:
+        if not spans:
+            return text
+        context = ""
+        if any(span.kind == CODE for span in spans):
+            context = sha256(_blank(text, spans).encode()).hexdigest()
+        pieces, end = [], 0
+        for span in spans:
+            pieces += text[end : span.start], span.quote, self._stand_in(text, span, context), span.quote
+            end = span.end
+        return "".join(pieces) + text[end:]
+
+    def _stand_in(self, text: str, span: Span, context: str) -> str:
+        kind = self.masker.inspector.policy.kinds.get(span.kind)
+        if kind and kind.action == "block":
+            raise blocked(span.kind, self.place.name)
+        if kind and kind.action == "redact":
+            self.findings.redacted.append(span.kind)
+            return redaction(span.kind)
+        value = self._code(text, span, context) if span.kind == CODE else self.masker.value(text, span)
+        self.masker.issue(value)
+        self.findings.values[value.token] = value
+        return value.token + tokens.hint(value) if kind and kind.hint else value.token
+
+    def _code(self, text: str, span: Span, context: str) -> Value:
+        """A code has too few digits to hash, so its token comes from where it stands."""
+        for value in self.place.local:
+            if value.kind == CODE and (value.source, value.quote) == (
+                text[span.start : span.end],
+                span.quote,
+            ):
+                return value
+        self._codes += 1
+        return self.masker.value(text, span, f"{self.place.position} {self._codes} {context}")
+
+    def media(self, media: Media) -> str | None:
+        if self.masker.inspector.policy.media == "allow":
+            return None
+        advice = "The policy setting `media: allow` lets such content through uninspected."
+        if self.place.newest and not media.in_result:
+            cause = f"Coatcheck cannot inspect {media.what}, so it did not send {self.place.name}."
+            raise Refused("media", f"{cause} {advice}")
+        self.findings.withheld.append(media.what)
+        return f"[Coatcheck withheld {media.what} that it cannot inspect. Tell the user so. {advice}]"
+
+
+class _BlankCodes(_Mask):
+    def text(self, text: str, label: str) -> str:
+        return _blank(*self.spans(text, label))
+
+    def media(self, media: Media) -> str | None:
+        return None
+
+
+def _blank(text: str, spans: list[Span]) -> str:
+    pieces, end = [], 0
+    for span in spans:
+        if span.kind == CODE:
+            pieces.append(text[end : span.start])
+            end = span.end
+    return "\0".join([*pieces, text[end:]])

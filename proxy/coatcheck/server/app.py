@@ -1,0 +1,93 @@
+"""The application: every route that the proxy answers. Any other is refused, never relayed."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import BaseRoute, Route
+from starlette.types import Receive, Scope, Send
+
+from coatcheck.errors import Refused
+from coatcheck.server.gateway import Endpoint, Gateway
+from coatcheck.server.outlet import Outlet
+from coatcheck.server.policies import Policies
+from coatcheck.server.settings import Settings
+from coatcheck.store import entries
+from coatcheck.store.entries import Ended
+from coatcheck.store.store import open_store
+from coatcheck.wire.anthropic import Anthropic
+from coatcheck.wire.chat import Chat
+from coatcheck.wire.plain import Completions, Conversations, Embeddings, Models, Moderations
+from coatcheck.wire.responses import Responses
+
+_CHAT, _RESPONSES, _ANTHROPIC = Chat(), Responses(), Anthropic()
+_POSTS = (
+    Endpoint("/chat/completions", _CHAT),
+    Endpoint("/responses", _RESPONSES),
+    Endpoint("/messages", _ANTHROPIC),
+    Endpoint("/embeddings", Embeddings()),
+    Endpoint("/messages/count_tokens", _ANTHROPIC, rounds=False),
+    Endpoint("/responses/compact", _RESPONSES, rounds=False),
+    Endpoint("/responses/input_tokens", _RESPONSES, rounds=False),
+    Endpoint("/conversations", Conversations()),
+    Endpoint("/moderations", Moderations()),
+    Endpoint("/completions", Completions()),
+)
+_GETS = (Endpoint("/models", Models()), Endpoint("/models/{model:path}", Models()))
+_BASES = ("/v1", "/openai/v1", "/openai", "/openai/deployments/{model}")  # all but the first are Azure's
+
+
+@dataclass(frozen=True, slots=True)
+class _Handler:
+    gateway: Gateway
+    endpoint: Endpoint
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.gateway.handle(self.endpoint, scope, receive, send)
+
+
+@dataclass(frozen=True, slots=True)
+class _Unknown:
+    gateway: Gateway
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        names = {name for name, _ in scope["headers"]}
+        if b"upgrade" in names and scope["path"].endswith("/responses"):
+            refused = Refused("no_websocket", "Coatcheck does not relay WebSockets. Use HTTP.", 426)
+        else:
+            known = "/v1/chat/completions, /v1/responses, /v1/messages, /v1/embeddings and /v1/models"
+            message = (
+                f"Coatcheck cannot inspect this route and method, so it sent nothing. It serves {known}."
+            )
+            refused = Refused("unknown_route", message, 404)
+        ended = Ended(id=entries.new_id(), route="", outcome="refused")
+        api = _ANTHROPIC if b"anthropic-version" in names else _CHAT
+        await self.gateway.refuse(Outlet(send, ended.id, 0), api, ended, refused)
+
+
+def create_app(settings: Settings) -> Starlette:
+    policies = Policies()
+    policies.get(settings.policy)
+    store = open_store(settings.data_dir, settings.database)
+    gateway = Gateway(settings, store, policies)
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+        yield
+        await gateway.network.close()
+        await store.close()
+
+    async def healthz(_: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    routes: list[BaseRoute] = [
+        Route(base + endpoint.route, _Handler(gateway, endpoint), methods=[method])
+        for base in _BASES
+        for method, endpoints in (("POST", _POSTS), ("GET", _GETS))
+        for endpoint in endpoints
+    ]
+    routes += Route("/healthz", healthz), Route("/{path:path}", _Unknown(gateway))
+    return Starlette(routes=routes, lifespan=lifespan)

@@ -1,0 +1,142 @@
+"""From an HTTP request to an exchange."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from coatcheck.conversation.failures import as_refusal, respond_with
+from coatcheck.conversation.ports import Incoming
+from coatcheck.conversation.scope import Memory
+from coatcheck.errors import Refused
+from coatcheck.exchange import Exchange
+from coatcheck.server import body, logs, routing
+from coatcheck.server.callers import Callers
+from coatcheck.server.outlet import Outlet
+from coatcheck.server.policies import Policies
+from coatcheck.server.settings import Settings
+from coatcheck.server.upstream import Network, Provider
+from coatcheck.store import entries
+from coatcheck.store.entries import Ended
+from coatcheck.store.store import Store
+from coatcheck.wire import marks
+from coatcheck.wire.api import Api
+
+MAX_IN_FLIGHT = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    route: str
+    api: Api
+    rounds: bool = True
+
+
+class Gateway:
+    def __init__(self, settings: Settings, store: Store, policies: Policies) -> None:
+        self.settings = settings
+        self.store = store
+        self.policies = policies
+        self.network = Network(settings)
+        self.observers: list[Callable[[Ended], None]] = [_log]
+        self.in_flight = 0
+        self._callers = Callers(store.clients, policies, settings.policy)
+        self._memory = Memory()
+
+    async def handle(self, endpoint: Endpoint, scope: Scope, receive: Receive, send: Send) -> None:
+        ended = Ended(id=entries.new_id(), route=endpoint.route, outcome="refused")
+        outlet = Outlet(send, ended.id, self.settings.keepalive)
+        self.in_flight += 1
+        try:
+            try:
+                incoming, provider = await self._accept(endpoint, ended, scope, receive)
+            except ClientDisconnect:
+                return None
+            except Exception as error:
+                return await self.refuse(outlet, endpoint.api, ended, as_refusal(error))
+            if incoming.caller.inspector.policy.mode == "monitor":
+                outlet.headers.append((b"x-coatcheck-mode", b"monitor"))
+            exchange = Exchange(self.store, self._memory, incoming, provider, outlet)
+            try:
+                await _while_connected(exchange, receive)
+            finally:
+                self._observe(exchange.trail.ended)
+        finally:
+            self.in_flight -= 1
+            outlet.close()
+
+    async def _accept(
+        self, endpoint: Endpoint, ended: Ended, scope: Scope, receive: Receive
+    ) -> tuple[Incoming, Provider]:
+        if self.in_flight > MAX_IN_FLIGHT:
+            raise Refused(
+                "overloaded", f"This worker has {MAX_IN_FLIGHT} requests in flight. Try again.", 503
+            )
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+        caller = await self._callers.identify(headers)
+        ended.client = caller.client
+        raw = await body.read(receive, headers) if scope["method"] == "POST" else b""
+        api = endpoint.api
+        request = api.parse(body.parse(raw) if scope["method"] == "POST" else {}, marks.present(raw))
+        folding = headers.get("x-coatcheck-handles", "").lower() != "off"
+        incoming = Incoming(ended.id, endpoint.route, api, caller, raw, request, endpoint.rounds, folding)
+
+        upstreams = (
+            caller.inspector.policy.upstreams or self.policies.get(self.settings.policy).policy.upstreams
+        )
+        model = str(scope["path_params"].get("model") or request.params.get("model") or "")
+        family = api.name or ("messages" if "anthropic-version" in headers else "")
+        upstream = routing.choose(upstreams, self.settings.upstream, family, model)
+        where = scope["method"], scope["path"], scope["query_string"], headers
+        return incoming, routing.provider(self.network, upstream, caller, *where)
+
+    async def refuse(self, outlet: Outlet, api: Api, ended: Ended, refused: Refused) -> None:
+        ended.status, ended.code, ended.message = refused.status, refused.code, str(refused)
+        ended.outcome = refused.outcome
+        self.store.journal.post(ended)
+        self._observe(ended)
+        await respond_with(outlet, api, refused)
+
+    def _observe(self, ended: Ended) -> None:
+        for observer in self.observers:
+            observer(ended)
+
+
+async def _while_connected(exchange: Exchange, receive: Receive) -> None:
+    """Run the exchange, and stop it if the client hangs up, so that the provider stops too."""
+
+    async def watch() -> None:
+        await receive()
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            watcher = asyncio.create_task(watch())
+            try:
+                await exchange.run()
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        return
+
+
+def _log(ended: Ended) -> None:
+    common = {"id": ended.id, "client": ended.client, "route": ended.route}
+    for denial in ended.denied:
+        logs.event(
+            logging.WARNING,
+            "call_refused",
+            **common,
+            code=denial.code,
+            tool=denial.tool,
+            tokens=denial.tokens,
+        )
+    level = logging.DEBUG if ended.outcome == "ok" else logging.WARNING
+    if logs.log.isEnabledFor(level):
+        name = "request_refused" if ended.outcome == "refused" else f"request_{ended.outcome}"
+        logs.event(
+            level, name, **common, status=ended.status, code=ended.code, message=ended.message, ms=ended.ms
+        )

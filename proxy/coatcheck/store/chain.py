@@ -1,0 +1,63 @@
+"""The audit chain. Each process writes a chain of its own, so replicas share no lock."""
+
+import time
+from collections.abc import Sequence
+from hashlib import sha256
+
+import msgspec
+
+from coatcheck.store import entries
+from coatcheck.store.database import Write
+from coatcheck.store.entries import Entry, Sent
+from coatcheck.store.keys import Keys
+from coatcheck.store.record import Manifest
+
+CHECKPOINT_SECONDS = 1.0
+_APPEND = "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_CHECKPOINT = """INSERT INTO checkpoints VALUES (?, ?, ?, ?) ON CONFLICT (chain)
+    DO UPDATE SET seq = excluded.seq, hash = excluded.hash, signature = excluded.signature"""
+
+
+def link(previous: bytes, chain: str, seq: int, entry: str) -> bytes:
+    return sha256(previous + f"{chain} {seq} {entry}".encode()).digest()
+
+
+def statement(chain: str, seq: int, head: bytes) -> bytes:
+    """What a checkpoint signs."""
+    return f"coatcheck checkpoint {chain} {seq} {head.hex()}".encode()
+
+
+def open_manifest(keys: Keys, entry_id: str, sealed: bytes) -> Manifest:
+    return msgspec.msgpack.decode(keys.decrypt(sealed, entry_id.encode()), type=Manifest)
+
+
+class Chain:
+    def __init__(self, keys: Keys) -> None:
+        self._keys = keys
+        self._name = entries.new_id()
+        self._seq = self._signed = 0
+        self._head = b""
+        self._signed_at = -CHECKPOINT_SECONDS
+
+    @property
+    def unsigned(self) -> bool:
+        return self._seq > self._signed
+
+    def append(self, additions: Sequence[tuple[Entry, Manifest | None]], sign: bool) -> list[Write]:
+        rows = []
+        for entry, manifest in additions:
+            text = msgspec.json.encode(entry).decode()
+            self._seq += 1
+            self._head = link(self._head, self._name, self._seq, text)
+            sealed = manifest and self._keys.encrypt(msgspec.msgpack.encode(manifest), entry.id.encode())
+            conversation = entry.conversation or None if isinstance(entry, Sent) else None
+            event = entry.__struct_config__.tag
+            rows.append(
+                (self._name, self._seq, entry.id, conversation, entry.time, event, text, self._head, sealed)
+            )
+        writes: list[Write] = [(_APPEND, rows)]
+        if self.unsigned and (sign or time.monotonic() - self._signed_at >= CHECKPOINT_SECONDS):
+            self._signed, self._signed_at = self._seq, time.monotonic()
+            signature = self._keys.signer.sign(statement(self._name, self._seq, self._head))
+            writes.append((_CHECKPOINT, [(self._name, self._seq, self._head, signature)]))
+        return writes

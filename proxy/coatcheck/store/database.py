@@ -1,0 +1,31 @@
+"""The database under the store. Queries are written once, in the SQL that both engines share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
+
+from coatcheck.errors import CoatcheckError
+
+Row = tuple[Any, ...]
+Write = tuple[str, Sequence[Row]]  # a statement, and the parameters of each run of it
+
+
+class StoreError(CoatcheckError):
+    pass
+
+
+class Database(Protocol):
+    local: bool  # reads are quick enough to run on the event loop
+
+    def query(self, sql: str, params: Row = ()) -> list[Row]: ...
+
+    def transact(self, writes: Sequence[Write]) -> list[Row]:
+        """Run all the writes or none, durably, and return whatever rows they return."""
+
+    def close(self) -> None: ...
+
+
+def batches(items: Sequence[Any], mark: str = "?") -> Iterator[tuple[str, Sequence[Any]]]:
+    """Split a list of parameters for `IN (…)`, each part with its placeholders."""
+    for start in range(0, len(items), 500):
+        part = items[start : start + 500]
+        yield ",".join([mark] * len(part)), part

@@ -1,0 +1,117 @@
+"""Audit entries. They hold tokens, kinds and places, and never a value."""
+
+import os
+
+import msgspec
+
+from coatcheck.store import clock
+
+
+class Part(msgspec.Struct, kw_only=True, omit_defaults=True):
+    pass
+
+
+class Entry(Part, kw_only=True, tag_field="event"):
+    id: str  # shared by all the entries of one exchange
+    time: int = msgspec.field(default_factory=clock.now)
+    client: str = ""
+
+
+class Folded(Part):
+    handle: str
+    place: str
+    tokens: int  # estimated, of the original
+    kept: int
+
+
+class Cache(Part):
+    """How much of the conversation's previous request this one starts with, in bytes."""
+
+    reused: int = 0
+    previous: int = 0
+    place: str = ""  # of a break
+    cause: str = ""
+    pattern: str = ""  # for `prefix.volatile`, if one would mend the break
+
+
+class Sent(Entry, kw_only=True, tag="request"):
+    """One round on its way to the provider."""
+
+    round: int = 0
+    conversation: str = ""
+    route: str
+    model: str = ""
+    provider: str
+    policy: str
+    monitor: bool = False  # the client's own body was sent, and this entry says what would have been
+    sha256: str
+    bytes: int
+    original_bytes: int = 0
+    follows: tuple[str, int] | None = None  # the id and round of a request whose dialogue this one resends
+    tokens: list[str] = []  # in the dialogue, beyond those of the request it follows
+    head_tokens: list[str] = []  # in tools, system prompt and parameters
+    masked: dict[str, list[str]] = {}  # place: tokens issued for new text, also inside handles
+    redacted: dict[str, list[str]] = {}  # place: kinds
+    clear: dict[str, list[str]] = {}  # place: tokens of the values that policy let leave
+    withheld: dict[str, list[str]] = {}  # place: media replaced by a note
+    folded: list[Folded] = []
+    moved: int = 0  # volatile lines
+    rewritten: str = ""  # why items that were already sent changed
+    cache: Cache | None = None
+
+
+class Restore(Part):
+    token: str
+    tool: str  # empty for prose
+    argument: str = ""
+    call: str = ""
+
+
+class Denial(Part):
+    code: str
+    tool: str = ""
+    tokens: list[str] = []
+
+
+class Restored(Entry, kw_only=True, tag="restore"):
+    """Values about to reach the client in streamed text."""
+
+    restored: list[Restore]
+
+
+class Ended(Entry, kw_only=True, tag="reply"):
+    """How an exchange ended."""
+
+    route: str
+    model: str = ""
+    outcome: str  # ok, refused, upstream_error, failed or abandoned
+    status: int = 200
+    code: str = ""
+    message: str = ""
+    rounds: int = 0
+    slices: int = 0
+    prompt_tokens: int = 0  # all rounds, as the provider counts them
+    cached_tokens: int = 0
+    written_tokens: int = 0
+    output_tokens: int = 0
+    restored: list[Restore] = []
+    denied: list[Denial] = []
+    ms: int = 0
+
+
+class Operated(Entry, kw_only=True, tag="operator"):
+    """Something that a person did to the store, or read from it."""
+
+    action: str
+    actor: str = ""
+    tokens: list[str] = []
+    detail: str = ""
+
+
+AnyEntry = Sent | Restored | Ended | Operated
+decode = msgspec.json.Decoder(AnyEntry).decode
+
+
+def new_id() -> str:
+    """Ids sort by time."""
+    return f"{clock.now():011x}{os.urandom(5).hex()}"

@@ -1,0 +1,103 @@
+"""Provider-side items: stored once, encrypted, and never changed, so any copy in memory is good."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+from cachetools import FIFOCache
+
+from coatcheck.store import clock, patch
+from coatcheck.store.database import Row, Write, batches
+from coatcheck.store.journal import Journal
+from coatcheck.store.keys import Keys
+from coatcheck.store.record import Manifest, Record, assemble
+
+CACHE_BYTES = 48 << 20
+_MOST_VARIANTS = 32
+_decode = msgspec.msgpack.Decoder(Record).decode
+
+_ANCESTORS = """
+WITH RECURSIVE line (id, parent, day, body, depth) AS (
+    SELECT id, parent, day, body, 1 FROM items WHERE id = ?
+    UNION ALL
+    SELECT items.id, items.parent, items.day, items.body, depth + 1
+    FROM line JOIN items ON items.id = line.parent WHERE depth < ?
+) SELECT id, day, body FROM line"""
+
+
+def _size(record: Record) -> int:
+    return 1000 + len(record.body) + 80 * (len(record.tokens) + len(record.arrived) + len(record.known))
+
+
+class Items:
+    def __init__(self, journal: Journal, keys: Keys) -> None:
+        self._read = journal.read
+        self._keys = keys
+        self._cache: FIFOCache[bytes, Record] = FIFOCache(CACHE_BYTES, _size)
+
+    async def at(self, places: Sequence[bytes]) -> list[bytes]:
+        """The ids of the records at these places, newest first within each place."""
+        found: list[bytes] = []
+        for marks, part in batches(places, "(?,?)"):
+            sql = f"""WITH wanted (low, high) AS (VALUES {marks})
+                SELECT id FROM wanted JOIN items ON id > low AND id < high AND id >= coalesce((
+                    SELECT id FROM items WHERE id > low AND id < high
+                    ORDER BY id DESC LIMIT 1 OFFSET {_MOST_VARIANTS}), low)"""
+            bounds = tuple(bound for place in part for bound in (place, place + b"\xff"))
+            found += (row[0] for row in await self._read(sql, bounds))
+        return sorted(found, reverse=True)
+
+    async def line(self, tail: bytes, most: int = 1 << 30) -> list[Record]:
+        """The record `tail` and those before it, oldest first. Empty if any has been deleted."""
+        records: list[Record] = []
+        loaded: dict[bytes, Record] = {}
+        depth = 8  # another replica has usually added only the last few
+        while tail and len(records) < most:
+            record = self._cache.get(tail) or loaded.get(tail)
+            if record is None:
+                rows = await self._read(_ANCESTORS, (tail, min(depth, most - len(records))))
+                if not rows:
+                    return []
+                loaded = {row[0]: self._open(row) for row in rows}
+                record, depth = loaded[tail], depth * 16
+            records.append(record)
+            tail = record.parent
+        return records[::-1]
+
+    async def get(self, record_id: bytes) -> Record | None:
+        return next(iter(await self.line(record_id, 1)), None)
+
+    async def records(self, manifest: Manifest) -> list[Record] | None:
+        """The records of a request, or None if retention or erasure has taken any."""
+        records = [record for head in manifest.head if (record := await self.get(head))]
+        records += await self.line(manifest.tail, manifest.length)
+        return records if len(records) == len(manifest.head) + manifest.length else None
+
+    async def rebuild(self, manifest: Manifest) -> bytes | None:
+        """The exact body that was sent."""
+        if (records := await self.records(manifest)) is None:
+            return None
+        bodies = [record.body for record in records]
+        for index, difference in manifest.patches.items():
+            bodies[index] = patch.apply(bodies[index], difference)
+        return assemble(manifest.template, bodies)
+
+    def _open(self, row: Row) -> Record:
+        record_id, day, body = row
+        record = _decode(self._keys.decrypt(body, record_id))
+        record.day = day
+        self.remember([record])
+        return record
+
+    def remember(self, records: Iterable[Record]) -> None:
+        """Keep stored records at hand."""
+        for record in records:
+            if _size(record) < CACHE_BYTES // 4:
+                self._cache[record.id] = record
+
+    def touch(self, records: Iterable[Record]) -> Write:
+        return "UPDATE items SET day = ? WHERE id = ?", [(clock.today(), record.id) for record in records]
+
+    def put(self, records: Iterable[Record]) -> Write:
+        encode, encrypt = msgspec.msgpack.encode, self._keys.encrypt
+        rows = [(r.id, r.parent or None, r.day, encrypt(encode(r), r.id)) for r in records]
+        return "INSERT INTO items VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET day = excluded.day", rows

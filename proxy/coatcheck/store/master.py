@@ -1,0 +1,71 @@
+"""The master key. It only wraps the working secret, so rotating it changes no token."""
+
+import hmac
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from coatcheck.errors import CoatcheckError
+
+VARIABLE = "COATCHECK_KEY"
+FILE = "master.key"
+MIN_LENGTH = 32
+
+
+def generate() -> str:
+    return "coatcheck-key-" + secrets.token_hex(32)
+
+
+def find(data_dir: Path) -> str | None:
+    path = data_dir / FILE
+    key = os.environ.get(VARIABLE) or (path.read_text("utf-8-sig") if path.exists() else None)
+    return None if key is None else checked(key)
+
+
+def checked(key: str) -> str:
+    if len(key := key.strip()) < MIN_LENGTH:
+        raise CoatcheckError(
+            f"The master key must be at least {MIN_LENGTH} random characters. "
+            "`openssl rand -hex 32` makes one."
+        )
+    return key
+
+
+def create(path: Path, key: str) -> None:
+    """Write a key file whole and for its owner alone, unless there is one already."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as file:
+        file.write(key + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+        try:
+            os.link(file.name, path)
+        except FileExistsError:
+            return
+    sync(path.parent)
+
+
+def sync(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+
+def wrap(key: str, secret: bytes) -> bytes:
+    nonce = os.urandom(12)
+    return nonce + _cipher(key).encrypt(nonce, secret, None)
+
+
+def unwrap(key: str, wrapped: bytes) -> bytes | None:
+    try:
+        return _cipher(key).decrypt(wrapped[:12], wrapped[12:], None)
+    except InvalidTag:
+        return None
+
+
+def _cipher(key: str) -> AESGCM:
+    return AESGCM(hmac.digest(key.encode(), b"coatcheck master key", "sha256"))

@@ -1,0 +1,75 @@
+"""Opening a store."""
+
+import os
+from pathlib import Path
+
+from coatcheck.errors import CoatcheckError
+from coatcheck.store import master
+from coatcheck.store.audit import Audit
+from coatcheck.store.clients import Clients
+from coatcheck.store.database import Database
+from coatcheck.store.items import Items
+from coatcheck.store.journal import Journal
+from coatcheck.store.keys import Keys
+from coatcheck.store.ledger import Ledger
+from coatcheck.store.migrations import migrate
+from coatcheck.store.sqlite import Sqlite
+from coatcheck.store.vault import Vault
+
+FILE = "coatcheck.db"
+
+
+class Store:
+    def __init__(self, database: Database, master_key: str, keys: Keys) -> None:
+        self.database = database
+        self.master_key = master_key
+        self.keys = keys
+        self.journal = Journal(database, keys)
+        self.vault = Vault(self.journal, keys)
+        self.items = Items(self.journal, keys)
+        self.audit = Audit(self.journal, keys)
+        self.clients = Clients(self.journal)
+        self.ledger = Ledger(self.journal, keys)
+
+    async def close(self) -> None:
+        await self.journal.close()
+
+
+def open_store(data_dir: Path, url: str | None = None, *, create: bool = True) -> Store:
+    try:
+        database = _connect(data_dir, url, create)
+        try:
+            migrate(database)
+            return Store(database, *_unlock(database, data_dir))
+        except BaseException:
+            database.close()
+            raise
+    except OSError as error:
+        raise CoatcheckError(f"Cannot use {error.filename or data_dir}: {error.strerror}.") from None
+
+
+def _connect(data_dir: Path, url: str | None, create: bool) -> Database:
+    if url:
+        raise CoatcheckError("Only SQLite is supported.")
+    if not create and not (data_dir / FILE).exists():
+        raise CoatcheckError(f"There is no store in {data_dir}. Name its folder with --data-dir.")
+    data_dir.mkdir(0o700, parents=True, exist_ok=True)
+    return Sqlite(data_dir / FILE)
+
+
+def _unlock(database: Database, data_dir: Path) -> tuple[str, Keys]:
+    select = "SELECT value FROM meta WHERE name LIKE 'secret%'"
+    if not database.query(select) and master.find(data_dir) is None:
+        data_dir.mkdir(0o700, parents=True, exist_ok=True)
+        master.create(data_dir / master.FILE, master.generate())
+    key = master.find(data_dir)
+    where = master.VARIABLE if os.environ.get(master.VARIABLE) else str(data_dir / master.FILE)
+    if key is None:
+        raise CoatcheckError(f"This store has a master key. Set {master.VARIABLE}, or put back {where}.")
+    if not database.query(select):
+        insert = "INSERT INTO meta VALUES ('secret', ?) ON CONFLICT DO NOTHING"
+        database.transact([(insert, [(master.wrap(key, os.urandom(32)),)])])
+    for (wrapped,) in database.query(select):
+        if secret := master.unwrap(key, wrapped):
+            return key, Keys(secret)
+    raise CoatcheckError(f"Wrong master key: the one in {where} does not open this store.")

@@ -1,0 +1,81 @@
+"""Real values and the masked originals of handles, each encrypted for one owner and one ticket."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+import msgspec
+
+from coatcheck import tokens
+from coatcheck.store import clock
+from coatcheck.store.database import Write, batches
+from coatcheck.store.journal import Journal
+from coatcheck.store.keys import Keys
+from coatcheck.tokens import Value
+
+_decode = msgspec.msgpack.Decoder(Value).decode
+
+
+class Vault:
+    def __init__(self, journal: Journal, keys: Keys) -> None:
+        self._read = journal.read
+        self._keys = keys
+
+    def open(self, owner: bytes, ticket: str, body: bytes) -> Value:
+        return _decode(self._keys.decrypt(body, owner + ticket.encode()))
+
+    async def get(self, owner: bytes, tickets: Collection[str]) -> dict[str, Value]:
+        found = {}
+        for marks, part in batches(list(tickets)):
+            sql = f"SELECT ticket, body FROM vault WHERE ticket IN ({marks}) AND owner = ?"
+            for ticket, body in await self._read(sql, (*part, owner)):
+                found[ticket] = self.open(owner, ticket, body)
+        return found
+
+    async def issued(self, tickets: Collection[str]) -> set[str]:
+        """Those of the tickets that any owner holds."""
+        found = set()
+        for marks, part in batches(list(tickets)):
+            rows = await self._read(
+                f"SELECT DISTINCT ticket FROM vault WHERE ticket IN ({marks})", tuple(part)
+            )
+            found |= {row[0] for row in rows}
+        return found
+
+    async def recent(self, owner: bytes) -> list[str]:
+        """Tickets of the values that spread, and were restored for this owner in the last day."""
+        sql = "SELECT ticket FROM vault WHERE owner = ? AND restored > ?"
+        return [row[0] for row in await self._read(sql, (owner, clock.now() - clock.DAY_MS))]
+
+    def put(self, owner: bytes, values: Iterable[Value]) -> Write:
+        return self._put(owner, ((tokens.ticket(value.token), value) for value in values))
+
+    async def original(self, owner: bytes, handle: str) -> tuple[str, str] | None:
+        """A handle's masked text, and the fingerprint of the policy that masked it."""
+        for (body,) in await self._read(
+            "SELECT body FROM vault WHERE ticket = ? AND owner = ?", (handle, owner)
+        ):
+            return msgspec.msgpack.decode(
+                self._keys.decrypt(body, owner + handle.encode()), type=tuple[str, str]
+            )
+        return None
+
+    def put_originals(self, owner: bytes, originals: Mapping[str, str], policy: str) -> Write:
+        return self._put(owner, ((handle, (text, policy)) for handle, text in originals.items()))
+
+    def _put(self, owner: bytes, bodies: Iterable[tuple[str, object]]) -> Write:
+        sql = """INSERT INTO vault (ticket, owner, day, body) VALUES (?, ?, ?, ?)
+            ON CONFLICT (ticket, owner) DO UPDATE SET day = excluded.day, body = excluded.body"""
+        day, encode, encrypt = clock.today(), msgspec.msgpack.encode, self._keys.encrypt
+        return sql, [
+            (name, owner, day, encrypt(encode(body), owner + name.encode())) for name, body in bodies
+        ]
+
+    def touch(self, owner: bytes, tickets: Iterable[str]) -> Write:
+        day = clock.today()
+        sql = "UPDATE vault SET day = ? WHERE ticket = ? AND owner = ? AND day < ?"
+        return sql, [(day, ticket, owner, day) for ticket in tickets]
+
+    def mark_restored(self, owner: bytes, tickets: Iterable[str]) -> Write:
+        now = clock.now()
+        return "UPDATE vault SET restored = ? WHERE ticket = ? AND owner = ?", [
+            (now, t, owner) for t in tickets
+        ]

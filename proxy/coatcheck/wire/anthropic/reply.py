@@ -1,0 +1,245 @@
+"""Messages replies, whole and streamed."""
+
+from dataclasses import dataclass, field, replace
+
+from coatcheck.errors import Refused
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dumps, loads, objects
+from coatcheck.wire.model import Choice, Messages, Reply, Request, Usage, Verdict
+from coatcheck.wire.relay import Prose, Relay, UpstreamError, count, cut_off, frame
+
+_TEXT_DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
+_VERDICTS = "safeguard_results"
+
+
+def calls_of(blocks: list[dict[str, Json]]) -> list[Call]:
+    return [
+        Call(
+            str(block.get("id")),
+            str(block.get("name")),
+            dumps(block.get("input")).decode(),
+            programmatic=_for_code(block),
+        )
+        for block in blocks
+        if block.get("type") == "tool_use"
+    ]
+
+
+def _for_code(block: dict[str, Json]) -> bool:
+    return isinstance(caller := block.get("caller"), dict) and caller.get("type") != "direct"
+
+
+@dataclass(slots=True)
+class _Block:
+    start: dict[str, Json]
+    deltas: list[dict[str, Json]] = field(default_factory=list)
+    index: int | None = None  # the client's index for it; None while it is held
+
+    def whole(self) -> dict[str, Json]:
+        block = dict(self.start)
+        for kind, key in _TEXT_DELTAS.items():
+            if pieces := [delta[key] for delta in self.deltas if delta["type"] == kind]:
+                block[key] = (block.get(key) or "") + "".join(pieces)
+        for delta in self.deltas:
+            if delta["type"] == "citations_delta":
+                block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
+            elif delta["type"] not in (*_TEXT_DELTAS, "input_json_delta"):
+                block |= {key: value for key, value in delta.items() if key != "type"}
+        if partial := self.arguments:
+            block["input"] = _input(partial)
+        return block
+
+    @property
+    def arguments(self) -> str:
+        return "".join(delta["partial_json"] for delta in self.deltas if delta["type"] == "input_json_delta")
+
+
+def _input(arguments: str) -> Json:
+    try:
+        return loads(arguments)
+    except ValueError:  # cut off by `max_tokens`
+        return {}
+
+
+class AnthropicRelay(Relay):
+    def __init__(self, request: Request, prose: Prose | None) -> None:
+        super().__init__(request, prose)
+        self._given: list[dict[str, Json]] = []  # the blocks that the client has, from all rounds
+        self._next = 0
+
+    def begin(self) -> None:
+        super().begin()
+        self._blocks: dict[int, _Block] = {}
+        self._body: dict[str, Json] = {}  # the whole reply, or its `message_delta`
+        self._usage: dict[str, Json] = {}
+        self._late: list[bytes] = []  # unknown events that came after a call
+        self._holding = self._done = False
+
+    def load(self, body: dict[str, Json]) -> None:
+        self._body, self._usage, self._done = body, body.get("usage") or {}, True
+        self._blocks = {index: _Block(block) for index, block in enumerate(body["content"])}
+
+    def feed(self, event: str, data: str) -> bytes:
+        payload = loads(data)
+        kind = payload.get("type")
+        if kind == "error":
+            raise UpstreamError(frame(payload, "error"))
+        if kind == "message_start":
+            self._usage = dict(payload["message"].get("usage") or {})
+            if self.round:
+                return b""
+        elif kind == "message_delta":
+            self._body = payload
+            self._usage |= {
+                key: value for key, value in (payload.get("usage") or {}).items() if value is not None
+            }
+            return b""
+        elif kind == "message_stop":
+            self._done = True
+            return b""
+        elif kind in ("content_block_start", "content_block_delta", "content_block_stop"):
+            return self._feed_block(kind, payload, data)
+        elif self._holding and kind != "ping":
+            self.hold(data)
+            self._late.append(frame(payload, event))
+            return b""
+        return frame(payload, event)
+
+    def _feed_block(self, kind: str, payload: dict[str, Json], data: str) -> bytes:
+        """From the first call on everything is held, so that blocks keep their order."""
+        if kind == "content_block_start":
+            block = self._blocks[payload["index"]] = _Block(payload["content_block"])
+            self._holding |= self._is_call(block.start)
+            if not self._holding:
+                block.index, self._next = self._next, self._next + 1
+        block = self._blocks[payload["index"]]
+        if delta := payload.get("delta"):
+            block.deltas.append(delta)
+        if block.index is None:
+            self.hold(data)
+            return b""
+        payload["index"] = block.index
+        if kind == "content_block_stop":
+            self._given.append(self._restored(block.whole()))
+            if self.prose and (tail := self.prose.flush(block.index)):
+                return _delta(block.index, {"type": "text_delta", "text": tail}) + frame(payload, kind)
+        elif self.prose and delta and delta["type"] == "text_delta":
+            payload["delta"] = delta | {"text": self.prose.feed(block.index, delta["text"])}
+        return frame(payload, kind)
+
+    def _is_call(self, block: dict[str, Json]) -> bool:
+        return block["type"] == "tool_use" or (
+            block["type"] == "text" and self.request.structured is not None
+        )
+
+    def _restored(self, block: dict[str, Json]) -> dict[str, Json]:
+        if self.prose and block["type"] == "text" and self.request.structured is None:
+            return block | {"text": self.prose.whole(block["text"])}
+        return block
+
+    def reply(self) -> Reply:
+        if not self._done:
+            raise cut_off()
+        blocks = [block.whole() for block in self._blocks.values()]
+        streamed = [block.arguments for block in self._blocks.values() if block.start["type"] == "tool_use"]
+        calls = [
+            replace(call, arguments=text or call.arguments)
+            for call, text in zip(calls_of(blocks), streamed, strict=True)
+        ]
+        self._answering = self.request.structured is not None and not calls
+        if self._answering:
+            calls = [
+                Call("", "response", block["text"], structured=True)
+                for block in blocks
+                if block["type"] == "text"
+            ]
+        usage = self._usage
+        cached, written = (
+            count(usage.get("cache_read_input_tokens")),
+            count(usage.get("cache_creation_input_tokens")),
+        )
+        totals = Usage(
+            count(usage.get("input_tokens")) + cached + written,
+            cached,
+            written,
+            count(usage.get("output_tokens")),
+        )
+        kept = [
+            block for block in blocks if block["type"] != "text" or block["text"]
+        ]  # it rejects empty text
+        return Reply([Choice([{"role": "assistant", "content": kept}], calls)], totals)
+
+    def finish(self, verdicts: list[Verdict], total: Usage, extra: Json) -> tuple[bytes, list[Messages]]:
+        (verdict,) = verdicts
+        frames, position = [], 0
+        for held in (block for block in self._blocks.values() if block.index is None):
+            block, arguments = self._restored(held.whole()), held.arguments
+            if block["type"] == ("text" if self._answering else "tool_use"):
+                position += 1
+                if position - 1 not in verdict.arguments:
+                    continue
+                arguments = verdict.arguments[position - 1]
+                block |= {"text": arguments} if self._answering else {"input": _input(arguments)}
+            frames.append(self._give(block, arguments))
+        if verdict.text:
+            frames.append(self._give({"type": "text", "text": verdict.text}, ""))
+
+        body, streamed = self._body, self.request.stream
+        ending = body.setdefault("delta", {}) if streamed else body
+        released = {block["id"] for block in self._given if block["type"] == "tool_use"}
+        if not released and ending.get("stop_reason") == "tool_use":
+            ending["stop_reason"] = "end_turn"
+        withheld = {
+            block.start["id"] for block in self._blocks.values() if block.start["type"] == "tool_use"
+        } - released
+        for holder in (body, ending):
+            if withheld and _VERDICTS in holder:
+                holder[_VERDICTS] = _without(holder[_VERDICTS], withheld)
+        if extra:
+            body["usage"] = self._usage | {"output_tokens": total.output, "coatcheck": extra}
+        given = [[{"role": "assistant", "content": self._given}]]
+        if not streamed:
+            return dumps(body | {"content": self._given}), given
+        frames += *self._late, frame(body, "message_delta"), frame({"type": "message_stop"}, "message_stop")
+        return b"".join(frames), given
+
+    def _give(self, block: dict[str, Json], arguments: str) -> bytes:
+        """Hand over a block that was held, as the events that build it."""
+        self._given.append(block)
+        index, self._next = self._next, self._next + 1
+        start = dict(block)
+        deltas = [{"type": kind, key: block[key]} for kind, key in _TEXT_DELTAS.items() if block.get(key)]
+        start |= {key: "" for key in _TEXT_DELTAS.values() if block.get(key)}
+        if "input" in block:
+            start["input"] = {}
+            deltas.append(
+                {"type": "input_json_delta", "partial_json": arguments or dumps(block["input"]).decode()}
+            )
+        opening = frame(
+            {"type": "content_block_start", "index": index, "content_block": start}, "content_block_start"
+        )
+        closing = frame({"type": "content_block_stop", "index": index}, "content_block_stop")
+        return opening + b"".join(_delta(index, delta) for delta in deltas) + closing
+
+    def fail(self, refused: Refused, body: Json) -> bytes:
+        return frame(body, "error")
+
+    def keepalive(self) -> bytes:
+        return frame({"type": "ping"}, "ping")
+
+
+def _delta(index: int, delta: Json) -> bytes:
+    return frame({"type": "content_block_delta", "index": index, "delta": delta}, "content_block_delta")
+
+
+def _without(node: Json, calls: set[str]) -> Json:
+    """Auto mode's verdicts, less those on calls that the client never sees."""
+    if isinstance(node, dict):
+        return {key: _without(value, calls) for key, value in node.items() if key not in calls}
+    if isinstance(node, list):
+        return [
+            _without(item, calls)
+            for item in node
+            if not any(str(i.get("tool_use_id")) in calls for i in objects([item]))
+        ]
+    return node

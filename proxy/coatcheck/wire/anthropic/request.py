@@ -1,0 +1,141 @@
+"""Messages requests."""
+
+from collections.abc import Mapping, Sequence
+
+from coatcheck.errors import Refused
+from coatcheck.wire import marks
+from coatcheck.wire.anthropic import rules
+from coatcheck.wire.anthropic.reply import AnthropicRelay, calls_of
+from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dig, objects
+from coatcheck.wire.marks import LAST, Mark
+from coatcheck.wire.model import Messages, Request, Role, Slot, Turn
+from coatcheck.wire.relay import Prose, Relay
+from coatcheck.wire.walk import Rule
+
+_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system"}
+_ERROR_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+}
+_EPHEMERAL = {"cache_control": {"type": "ephemeral"}}
+
+
+class Anthropic(Dialogue):
+    name = "messages"
+    field = "messages"
+    params_rule = rules.PARAMS
+
+    def parse(self, body: dict[str, Json], marked: bool) -> Request:
+        messages = object_list(body, "messages")
+        if not messages:
+            raise malformed("`messages` must be a list of at least one message")
+        if body.get("thread"):
+            raise Refused("unsupported", "Coatcheck cannot follow a `thread`. Send the whole conversation.")
+        request = Request(
+            body, user=str(dig(body, "metadata", "user_id") or ""), stream=bool(body.get("stream"))
+        )
+        request.structured = slot.value if (slot := self.reply_schema(body)) else None
+        request.forced = dig(body, "tool_choice", "type") in ("tool", "none")
+        if tools := object_list(body, "tools"):
+            request.head.append(Turn("tools", "tools", sorted(tools, key=lambda tool: str(tool.get("name")))))
+        if body.get("system"):
+            blocks = [body.pop("system")] if isinstance(body["system"], str) else object_list(body, "system")
+            request.head += (Turn("system", "system", [block]) for block in blocks)
+        turns = request.turns
+        for message in messages:
+            if turns and turns[-1].role == "assistant" and len(objects(message.get("content"))) > 1:
+                order = [call.id for call in self.calls(turns[-1].messages)]
+                message["content"] = in_call_order(objects(message["content"]), "tool_use_id", order)
+            turns.append(Turn(_ROLES.get(str(message.get("role")), "user"), self.field, [message]))
+        if marked:
+            for turn in (*request.head, *turns):
+                turn.marks = marks.lift(turn.messages)
+        return request
+
+    def error(self, refused: Refused) -> Json:
+        kind = _ERROR_TYPES.get(
+            refused.status, "api_error" if refused.status >= 500 else "invalid_request_error"
+        )
+        return {"type": "error", "error": {"type": kind, "message": str(refused)}}
+
+    def rule(self, field: str) -> Rule:
+        return {"tools": rules.TOOL, "system": rules.SYSTEM}.get(field, rules.MESSAGE)
+
+    def relay(self, request: Request, prose: Prose | None) -> Relay:
+        return AnthropicRelay(request, prose)
+
+    def calls(self, messages: Messages) -> list[Call]:
+        return calls_of(_blocks(messages))
+
+    def results(self, messages: Messages) -> list[Slot]:
+        blocks = (
+            block for block in _blocks(messages) if block.get("type") == "tool_result" and "content" in block
+        )
+        return [Slot(block, "content", str(block.get("tool_use_id"))) for block in blocks]
+
+    def texts(self, messages: Messages) -> list[Slot]:
+        if isinstance(messages[0], str):
+            return [Slot(messages, 0)]
+        return [Slot(messages[0], key) for key in ("content", "text") if key in messages[0]]
+
+    def append(self, messages: Messages, text: str) -> None:
+        """Always a block of its own: the provider discards text that is merged into some blocks."""
+        if isinstance(messages[0], dict) and "role" in messages[0]:
+            messages[0]["content"] = [*_as_blocks(messages[0].get("content")), *_as_blocks(text)]
+        else:
+            messages[:] = [block for item in (*messages, text) for block in _as_blocks(item)]
+
+    def schemas(self, messages: Messages) -> list[Slot]:
+        return [Slot(tool, "input_schema", str(tool.get("name"))) for tool in messages]
+
+    def reply_schema(self, params: dict[str, Json]) -> Slot | None:
+        holder = dig(params, "output_config", "format") or params.get("output_format")
+        return Slot(holder, "schema") if dig(holder, "schema") else None
+
+    def declare(self, messages: Messages, name: str, description: str, schema: Json) -> None:
+        messages.append({"name": name, "description": description, "input_schema": schema})
+
+    def system_turn(self, text: str) -> Turn:
+        return Turn("system", "system", [text])
+
+    def answer(self, messages: Messages, results: Mapping[str, str], calls: Sequence[Call]) -> Messages:
+        order = [call.id for call in calls]
+        ours = [
+            {"type": "tool_result", "tool_use_id": c, "content": results[c]} for c in order if c in results
+        ]
+        if not messages or messages[0].get("role") != "user":
+            return [{"role": "user", "content": ours}, *messages] if ours else messages
+        blocks = [*ours, *_as_blocks(messages[0].get("content"))]
+        return [messages[0] | {"content": in_call_order(blocks, "tool_use_id", order)}]
+
+    def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]:
+        return params | {"tool_choice": {"type": "none"}}
+
+    def signed(self, messages: Messages) -> bool:
+        return any(block.get("type") in rules.SIGNED for block in _blocks(messages))
+
+    def unsigned(self, messages: Messages) -> Messages:
+        blocks = [block for block in _blocks(messages) if block.get("type") not in rules.SIGNED]
+        return [messages[0] | {"content": blocks or _as_blocks("(no text)")}]
+
+    def mark_for_cache(self, request: Request) -> None:
+        if "cache_control" not in request.params and not any(
+            turn.marks for turn in (*request.head, *request.turns)
+        ):
+            for turn in request.head[-1:]:
+                turn.marks = [Mark(((None, LAST),), _EPHEMERAL)]
+            request.turns[-1].marks = [Mark(((None, LAST), (None, LAST)), _EPHEMERAL)]
+
+
+def _blocks(messages: Messages) -> list[dict[str, Json]]:
+    return [block for message in objects(messages) for block in objects(message.get("content"))]
+
+
+def _as_blocks(content: Json) -> list[dict[str, Json]]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}] if content else []
+    return [content] if isinstance(content, dict) else objects(content)

@@ -1,0 +1,140 @@
+"""What an adapter provides. Nothing outside `wire` knows an API's field names."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from coatcheck.errors import Refused
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dumps_sorted
+from coatcheck.wire.model import Messages, Request, Slot, Turn
+from coatcheck.wire.relay import Prose, Relay
+from coatcheck.wire.walk import Rule
+
+
+class Api(ABC):
+    """An API with no dialogue, such as embeddings. Its whole body is parameters."""
+
+    name: ClassVar[str]
+    params_rule: ClassVar[Rule]
+    seals: ClassVar[bool] = True  # whether a sealed document may stand in for its text
+
+    def parse(self, body: dict[str, Json], marked: bool) -> Request:
+        """Take the body apart. `marked` is false where it holds no cache mark."""
+        return Request(body, user=str(body.get("user") or ""))
+
+    def error(self, refused: Refused) -> Json:
+        kind = "server_error" if refused.status >= 500 else "invalid_request_error"
+        return {"error": {"message": str(refused), "type": kind, "param": None, "code": refused.code}}
+
+
+class Dialogue(Api):
+    """An API that carries a conversation. Methods that take messages take one turn's."""
+
+    field: ClassVar[str]  # the top-level field that holds the dialogue
+    part_type: ClassVar[str] = "text"
+
+    @abstractmethod
+    def rule(self, field: str) -> Rule: ...
+
+    @abstractmethod
+    def relay(self, request: Request, prose: Prose | None) -> Relay: ...
+
+    @abstractmethod
+    def calls(self, messages: Messages) -> list[Call]: ...
+
+    @abstractmethod
+    def results(self, messages: Messages) -> list[Slot]:
+        """Each tool result that the model reads, named by its call's id."""
+
+    @abstractmethod
+    def texts(self, messages: Messages) -> list[Slot]:
+        """What the turn's author wrote, without results and reasoning."""
+
+    @abstractmethod
+    def schemas(self, messages: Messages) -> list[Slot]:
+        """The parameter schema of each tool in a tool list, named by its tool."""
+
+    @abstractmethod
+    def reply_schema(self, params: dict[str, Json]) -> Slot | None: ...
+
+    @abstractmethod
+    def declare(self, messages: Messages, name: str, description: str, schema: Json) -> None:
+        """Add a function to a tool list."""
+
+    @abstractmethod
+    def system_turn(self, text: str) -> Turn: ...
+
+    @abstractmethod
+    def answer(self, messages: Messages, results: Mapping[str, str], calls: Sequence[Call]) -> Messages:
+        """`messages` with results of ours among their own, all in the order of the calls."""
+
+    @abstractmethod
+    def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]: ...
+
+    def user_turn(self, text: str) -> Messages:
+        return [{"role": "user", "content": text}]
+
+    def append(self, messages: Messages, text: str) -> None:
+        """Add text at the end of a turn. Every chat template accepts that; a late system
+        message, or two user messages in a row, some do not."""
+        (self.texts(messages[-1:]) or self.results(messages))[-1].append(text, self.part_type)
+
+    def canonical(self, messages: Messages) -> bytes:
+        """The same bytes for every spelling of a turn: key order, a string or one text part."""
+        return dumps_sorted([_plain(message) for message in messages])
+
+    def identity(self, messages: Messages) -> str:
+        """What recognises a reply when the client sends it back, a little rewritten."""
+        if calls := self.calls(messages):
+            return "\0".join(call.id for call in calls)
+        return "".join("".join(slot.text.split()) for slot in self.texts(messages))
+
+    def identities(self, messages: Messages, kept: bool) -> set[str]:
+        """Every identity under which a client may send this reply back."""
+        return {self.identity(messages)}
+
+    def adopt(self, ours: Messages, theirs: Messages) -> Messages:
+        """The model's reply, with what the client is entitled to change in sending it back."""
+        return ours
+
+    def signed(self, messages: Messages) -> bool:
+        """Whether a reply holds reasoning that is bound to everything before it."""
+        return False
+
+    def unsigned(self, messages: Messages) -> Messages:
+        return messages
+
+    def resume(self, params: dict[str, Json], reply_id: str) -> dict[str, Json]:
+        """Parameters that resume from the provider's own id for the last round of a reply."""
+        return params
+
+    def mark_for_cache(self, request: Request) -> None:
+        """Set cache marks, if this provider caches nothing without them."""
+
+
+def _plain(message: Json) -> Json:
+    match message:
+        case {"content": [{"type": _, "text": str(text)} as part]} if len(part) == 2:
+            return message | {"content": text}
+    return message
+
+
+def malformed(what: str) -> Refused:
+    return Refused("invalid_request", f"The request is not valid: {what}.")
+
+
+def object_list(body: dict[str, Json], key: str) -> list[dict[str, Json]]:
+    """Take a list of objects out of the body. An absent or empty one stays as it is."""
+    if not body.get(key):
+        return []
+    if type(body[key]) is not list or any(type(item) is not dict for item in body[key]):
+        raise malformed(f"`{key}` must be a list of objects")
+    items: list[dict[str, Json]] = body.pop(key)
+    return items
+
+
+def in_call_order(results: Messages, key: str, order: Sequence[str]) -> Messages:
+    """Sort results by their calls. Anything that answers no call keeps its order, at the end."""
+    rank = {call: index for index, call in enumerate(order)}
+    return sorted(results, key=lambda result: rank.get(str(result.get(key)), len(rank)))

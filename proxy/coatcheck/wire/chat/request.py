@@ -1,0 +1,124 @@
+"""Chat Completions requests."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from coatcheck.wire import marks
+from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
+from coatcheck.wire.call import Call
+from coatcheck.wire.chat import rules
+from coatcheck.wire.chat.calls import LEGACY_ID, calls_of
+from coatcheck.wire.chat.reply import ChatRelay
+from coatcheck.wire.json import Json, dig, objects
+from coatcheck.wire.model import Messages, Request, Slot, Turn
+from coatcheck.wire.relay import Prose, Relay, count
+from coatcheck.wire.walk import Rule
+
+_RESULT_ROLES = ("tool", "function")
+_MODEL_FIELDS = ("content", "tool_calls", "function_call")
+
+
+class Chat(Dialogue):
+    name = "chat"
+    field = "messages"
+    params_rule = rules.PARAMS
+
+    def parse(self, body: dict[str, Json], marked: bool) -> Request:
+        messages = object_list(body, "messages")
+        if not messages:
+            raise malformed("`messages` must be a list of at least one message")
+        request = Request(body, stream=bool(body.get("stream")), choices=count(body.get("n")) or 1)
+        request.user = str(body.get("safety_identifier") or "") + "\0" + str(body.get("user") or "")
+        if dig(body, "response_format", "type") in ("json_schema", "json_object"):
+            request.structured = dig(body, "response_format", "json_schema", "schema") or {}
+        choice = body.get("tool_choice")
+        request.forced = choice not in (None, "auto", "required") or "functions" in body
+        if tools := object_list(body, "tools"):
+            tools.sort(key=lambda tool: str(dig(tool, str(tool.get("type", "function")), "name")))
+            request.head.append(Turn("tools", "tools", tools))
+        self._group(messages, request)
+        if marked:
+            for turn in (*request.head, *request.turns):
+                turn.marks = marks.lift(turn.messages)
+        return request
+
+    def _group(self, messages: Messages, request: Request) -> None:
+        turns = request.turns
+        for message in messages:
+            role = message.get("role")
+            if role in ("system", "developer"):
+                (turns or request.head).append(Turn("system", self.field, [message]))
+            elif role == "tool" and turns and turns[-1].messages[0].get("role") == "tool":
+                turns[-1].messages.append(message)
+            else:
+                turns.append(Turn("assistant" if role == "assistant" else "user", self.field, [message]))
+        for before, turn in pairwise(turns):
+            if len(turn.messages) > 1:
+                order = [call.id for call in self.calls(before.messages)]
+                turn.messages = in_call_order(turn.messages, "tool_call_id", order)
+
+    def rule(self, field: str) -> Rule:
+        return rules.TOOL if field == "tools" else rules.message
+
+    def relay(self, request: Request, prose: Prose | None) -> Relay:
+        return ChatRelay(request, prose)
+
+    def calls(self, messages: Messages) -> list[Call]:
+        return calls_of(messages[0])
+
+    def results(self, messages: Messages) -> list[Slot]:
+        return [
+            Slot(message, "content", str(message.get("tool_call_id", LEGACY_ID)))
+            for message in messages
+            if message.get("role") in _RESULT_ROLES and "content" in message
+        ]
+
+    def texts(self, messages: Messages) -> list[Slot]:
+        return [Slot(m, "content") for m in messages if m.get("role") not in _RESULT_ROLES and "content" in m]
+
+    def append(self, messages: Messages, text: str) -> None:
+        messages[-1].setdefault("content", "")
+        super().append(messages, text)
+
+    def schemas(self, messages: Messages) -> list[Slot]:
+        functions = objects([tool.get("function") or tool.get("custom") for tool in messages])
+        return [Slot(function, "parameters", str(function.get("name"))) for function in functions]
+
+    def reply_schema(self, params: dict[str, Json]) -> Slot | None:
+        holder = dig(params, "response_format", "json_schema")
+        return Slot(holder, "schema") if dig(holder, "schema") else None
+
+    def declare(self, messages: Messages, name: str, description: str, schema: Json) -> None:
+        function = {"name": name, "description": description, "parameters": schema}
+        messages.append({"type": "function", "function": function})
+
+    def system_turn(self, text: str) -> Turn:
+        return Turn("system", self.field, [{"role": "system", "content": text}])
+
+    def answer(self, messages: Messages, results: Mapping[str, str], calls: Sequence[Call]) -> Messages:
+        ours = [
+            {"role": "function", "name": call.name, "content": results[call.id]}
+            if call.id == LEGACY_ID
+            else {"role": "tool", "tool_call_id": call.id, "content": results[call.id]}
+            for call in calls
+            if call.id in results
+        ]
+        return in_call_order([*ours, *messages], "tool_call_id", [call.id for call in calls])
+
+    def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]:
+        return params | {"function_call" if "functions" in params else "tool_choice": "none"}
+
+    def adopt(self, ours: Messages, theirs: Messages) -> Messages:
+        """Providers disagree on which fields of a reply may come back, so the client decides."""
+        message = {key: value for key, value in theirs[0].items() if value not in (None, [])}
+        message = (
+            {"role": "assistant", "content": None}
+            | message
+            | {key: ours[0][key] for key in _MODEL_FIELDS if ours[0].get(key)}
+        )
+        if not ours[0].get("content") and message.get("content"):
+            message["content"] = None  # what the client holds was said in a hidden turn
+        extras = {call.get("id"): call for call in objects(theirs[0].get("tool_calls"))}
+        if calls := objects(message.get("tool_calls")):
+            message["tool_calls"] = [extras.get(call.get("id"), {}) | call for call in calls]
+        return [message]

@@ -1,0 +1,70 @@
+"""Cache marks. Clients move them on every turn, so they are no part of a turn's identity.
+
+They are lifted out of the client's turn, and set again on the turn that the provider gets. That
+turn may differ in shape, so a mark remembers each step down to its block by id, else by position.
+"""
+
+from dataclasses import dataclass
+
+from coatcheck.wire.json import Json, objects
+
+KEYS = ("cache_control", "prompt_cache_breakpoint")
+LAST = 1 << 30
+_NESTS = ("content", "output")
+_IDS = ("tool_use_id", "tool_call_id", "call_id", "id", "name")
+_UNMARKABLE = ("thinking", "redacted_thinking", "reasoning")
+
+Step = tuple[str | None, int]
+
+
+@dataclass(slots=True)
+class Mark:
+    path: tuple[Step, ...]
+    fields: dict[str, Json]
+
+
+def present(body: bytes) -> bool:
+    return b'"cache_control"' in body or b'"prompt_cache_breakpoint"' in body
+
+
+def lift(nodes: Json, path: tuple[Step, ...] = ()) -> list[Mark]:
+    found = []
+    unnamed = 0
+    for node in objects(nodes):
+        name = _id(node)
+        here = (*path, (name, unnamed))
+        unnamed += name is None and node.get("type") not in _UNMARKABLE
+        if fields := {key: node.pop(key) for key in KEYS if key in node}:
+            found.append(Mark(here, fields))
+        for nest in _NESTS:
+            if type(node.get(nest)) is list and len(here) < 3:
+                found += lift(node[nest], here)
+    return found
+
+
+def place(nodes: list[Json], mark: Mark, part_type: str) -> None:
+    node: dict[str, Json] = {}
+    for depth, (name, index) in enumerate(mark.path):
+        if depth:
+            nest = next((nest for nest in _NESTS if node.get(nest)), None)
+            if nest is None:
+                break
+            if isinstance(node[nest], str):
+                node[nest] = [{"type": part_type, "text": node[nest]}]
+            nodes = node[nest]
+        if isinstance(nodes[0], str):
+            nodes[0] = {"type": part_type, "text": nodes[0]}
+        markable = [node for node in objects(nodes) if node.get("type") not in _UNMARKABLE]
+        named = [node for node in markable if _id(node) == name and index != LAST]
+        if not markable:
+            return
+        node = named[0 if name else min(index, len(named) - 1)] if named else markable[-1]
+    node.update(mark.fields)
+
+
+def _id(node: dict[str, Json]) -> str | None:
+    for key in _IDS:
+        if key in node:
+            return str(node[key])
+    function = node.get("function")
+    return str(function.get("name")) if type(function) is dict else None

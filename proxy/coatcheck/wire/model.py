@@ -1,0 +1,125 @@
+"""The conversation model: all that the rest of the proxy knows about any API.
+
+Messages stay in their API's own JSON, so unknown fields survive. An adapter groups them into
+turns and points at the places in them that matter.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, objects
+from coatcheck.wire.marks import Mark
+
+Messages = list[Json]
+Role = Literal["tools", "system", "user", "assistant"]
+
+
+@dataclass(slots=True)
+class Turn:
+    """Messages that move as one: a tool list, a reply, a user message, the results of a reply."""
+
+    role: Role
+    field: str  # the top-level field that holds it
+    messages: Messages
+    marks: list[Mark] | None = None  # cache marks, lifted out because clients move them
+
+
+@dataclass(slots=True)
+class Request:
+    params: dict[str, Json]  # the body without its turns
+    head: list[Turn] = field(default_factory=list)  # tools, then the system prompt
+    turns: list[Turn] = field(default_factory=list)
+    user: str = ""  # the end user whom the client names
+    stream: bool = False
+    structured: Json = None  # the JSON schema that binds the reply
+    forced: bool = False  # the model cannot choose to call a tool of ours, or choose alone
+    choices: int = 1
+    resumes: str = ""  # names history that the provider keeps
+    kept: bool = False  # the provider keeps the reply, and a later request may resume from it
+    appends: bool = False  # the provider adds every round to the history named by `resumes`
+
+    @property
+    def has_tools(self) -> bool:
+        return any(turn.role == "tools" for turn in self.head)
+
+
+@dataclass(slots=True)
+class Slot:
+    """A place in a message that holds content: a string, or a list of parts."""
+
+    holder: Json
+    key: str | int
+    name: str = ""  # the call that a result answers, or the tool that a schema describes
+
+    @property
+    def value(self) -> Json:
+        return self.holder[self.key]
+
+    @value.setter
+    def value(self, value: Json) -> None:
+        self.holder[self.key] = value
+
+    def pieces(self) -> list["Slot"]:
+        """The slot of each string of text in the content."""
+        if isinstance(self.value, str):
+            return [self]
+        return [Slot(part, "text") for part in objects(self.value) if isinstance(part.get("text"), str)]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(piece.value for piece in self.pieces())
+
+    @text.setter
+    def text(self, text: str) -> None:
+        """Put `text` in the first text part and drop the other text parts."""
+        first, *rest = self.pieces()
+        first.value = text
+        if dropped := {id(piece.holder) for piece in rest}:
+            self.value = [part for part in self.value if id(part) not in dropped]
+
+    def append(self, text: str, part_type: str) -> None:
+        if isinstance(self.value, list):
+            self.value = [*self.value, {"type": part_type, "text": text}]
+        else:
+            self.value = f"{self.value}\n\n{text}" if self.value else text
+
+
+def text_of(slots: Iterable[Slot]) -> str:
+    return "\n".join(slot.text for slot in slots)
+
+
+class Usage(msgspec.Struct, frozen=True, omit_defaults=True):
+    prompt: int = 0  # all input, cached or not
+    cached: int = 0
+    written: int = 0
+    output: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(sum, zip(*map(msgspec.structs.astuple, (self, other)), strict=True)))
+
+
+@dataclass(slots=True)
+class Choice:
+    """One answer of the model."""
+
+    messages: Messages  # as they would be sent back to the provider
+    calls: list[Call]  # those that the client or the proxy runs
+
+
+@dataclass(slots=True)
+class Reply:
+    choices: list[Choice]
+    usage: Usage
+    id: str = ""
+
+
+@dataclass(slots=True)
+class Verdict:
+    """What the client gets of one choice."""
+
+    arguments: dict[int, str]  # by position among the choice's calls; the others are withheld
+    text: str = ""  # said in place of withheld calls

@@ -1,0 +1,70 @@
+"""The APIs with no dialogue: masked and audited on the way out, and untouched on the way back."""
+
+from typing import ClassVar
+
+from coatcheck import vocabulary
+from coatcheck.errors import Refused
+from coatcheck.wire.api import Api, malformed
+from coatcheck.wire.chat.rules import PART
+from coatcheck.wire.json import Json
+from coatcheck.wire.model import Request
+from coatcheck.wire.responses.rules import ITEM
+from coatcheck.wire.walk import Rule, texts
+
+
+class Models(Api):
+    name = ""
+    params_rule = None
+
+
+class Moderations(Api):
+    name = "moderations"
+    params_rule: ClassVar[Rule] = {"input": PART, **texts("model")}
+
+
+class Conversations(Api):
+    name = "responses"
+    params_rule: ClassVar[Rule] = {"items": ITEM}
+
+
+class Embeddings(Api):
+    name = "embeddings"
+    params_rule = texts("input", "model", "user", "dimensions", "encoding_format")
+    seals = False
+    text_field = "input"
+
+    def parse(self, body: dict[str, Json], marked: bool) -> Request:
+        """Token ids are text by another name, so they are decoded, and go on as masked text."""
+        given = body.get(self.text_field)
+        if isinstance(given, list) and any(not isinstance(item, str) for item in given):
+            batch = [given] if isinstance(given[0], int) else given
+            body[self.text_field] = [_decode(item, str(body.get("model"))) for item in batch]
+        return super().parse(body, marked)
+
+
+class Completions(Embeddings):
+    name = "completions"
+    params_rule = texts("prompt", "suffix", "model", "user", "stop", "seed", "max_tokens", "logit_bias")
+    seals = True
+    text_field = "prompt"
+
+
+def _decode(item: Json, model: str) -> Json:
+    if not isinstance(item, list):
+        if isinstance(item, str):
+            return item
+        raise malformed("the input must be text, or lists of token ids")
+    import tiktoken
+
+    advice = "Send text instead (in LangChain, `check_embedding_ctx_length=False`)."
+    try:
+        name = tiktoken.encoding_name_for_model(model)
+    except KeyError:
+        name = "cl100k_base"  # what LangChain encodes with for a model that it does not know
+    if (encoding := vocabulary.cached(name)) is None:
+        cause = f"Token ids cannot be inspected without the {name} vocabulary in TIKTOKEN_CACHE_DIR."
+        raise Refused("no_vocabulary", f"{cause} {advice}")
+    try:
+        return encoding.decode(item)
+    except (KeyError, TypeError, OverflowError):
+        raise Refused("invalid_token_ids", f"The input is not {name} token ids. {advice}") from None

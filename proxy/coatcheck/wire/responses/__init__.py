@@ -1,0 +1,5 @@
+"""OpenAI Responses."""
+
+from coatcheck.wire.responses.request import Responses
+
+__all__ = ["Responses"]

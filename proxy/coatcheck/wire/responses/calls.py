@@ -1,0 +1,57 @@
+"""The items of a Responses reply that the client runs. Any other type is the provider's."""
+
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dig, dumps, loads
+
+# type: the tool's name if the item gives none, and the field that holds its arguments
+_CLIENT_CALLS = {
+    "function_call": ("", "arguments"),
+    "custom_tool_call": ("", "input"),
+    "local_shell_call": ("local_shell", "action"),
+    "shell_call": ("shell", "action"),
+    "apply_patch_call": ("apply_patch", "operation"),
+    "computer_call": ("computer", "action"),
+    "tool_search_call": ("tool_search", "arguments"),
+}
+
+
+def arguments_key(item: dict[str, Json]) -> str | None:
+    """The field that holds the arguments, if the client runs this item."""
+    kind = item.get("type")
+    if type(kind) is not str or kind not in _CLIENT_CALLS:
+        return None
+    if kind == "shell_call" and dig(item, "environment", "type") not in (None, "local"):
+        return None
+    if kind == "tool_search_call" and item.get("execution") != "client":
+        return None
+    return "actions" if item.get("actions") else _CLIENT_CALLS[kind][1]
+
+
+def call_of(item: dict[str, Json]) -> Call | None:
+    if (key := arguments_key(item)) is None:
+        return None
+    arguments = item.get(key) or ""
+    return Call(
+        str(item.get("call_id") or item.get("id")),
+        _CLIENT_CALLS[item["type"]][0] or str(item.get("name")),
+        arguments if isinstance(arguments, str) else dumps(arguments).decode(),
+        free_text=key == "input",
+        programmatic=dig(item, "caller", "type") not in (None, "direct"),
+        form=item["type"],
+    )
+
+
+def with_arguments(item: dict[str, Json], arguments: str) -> dict[str, Json]:
+    key = str(arguments_key(item))
+    return item | {key: arguments if isinstance(item.get(key) or "", str) else loads(arguments)}
+
+
+def output_for(call: Call, text: str) -> dict[str, Json]:
+    """Our answer to a call, in the form that its type demands."""
+    kind = call.form
+    item: dict[str, Json] = {"type": f"{kind}_output", "call_id": call.id, "output": text}
+    if kind == "shell_call":
+        item["output"] = [{"stdout": "", "stderr": text, "outcome": {"type": "exit", "exit_code": 1}}]
+    elif kind == "apply_patch_call":
+        item["status"] = "failed"
+    return item

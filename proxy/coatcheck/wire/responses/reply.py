@@ -1,0 +1,199 @@
+"""Responses replies, whole and streamed.
+
+Rounds are joined under the first round's id, with items and events numbered afresh, and every
+event that repeats the output agrees with the deltas before it.
+"""
+
+from coatcheck.errors import Refused
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dig, dumps, loads, objects
+from coatcheck.wire.model import Choice, Messages, Reply, Request, Usage, Verdict
+from coatcheck.wire.relay import Prose, Relay, UpstreamError, count, cut_off, frame
+from coatcheck.wire.responses import events
+from coatcheck.wire.responses.calls import arguments_key, call_of, with_arguments
+
+_ENDINGS = ("response.completed", "response.incomplete")
+
+
+class ResponsesRelay(Relay):
+    def __init__(self, request: Request, prose: Prose | None) -> None:
+        super().__init__(request, prose)
+        self._sequence = 0
+        self._given: list[dict[str, Json]] = []  # the items that the client has, from all rounds
+        self._opening: dict[str, Json] = {}
+
+    def begin(self) -> None:
+        super().begin()
+        self._items: dict[Json, dict[str, Json]] = {}  # by the provider's index
+        self._live: dict[Json, int] = {}  # the client's index for each item that is not held
+        self._indexes: dict[Json, Json] = {}  # by item id: some servers send no `output_index`
+        self._ending: dict[str, Json] | None = None
+        self._holding = False
+
+    def load(self, body: dict[str, Json]) -> None:
+        self.id = body.get("id", "")
+        self._ending = {"response": body}
+        self._items = dict(enumerate(body["output"]))
+
+    def feed(self, event: str, data: str) -> bytes:
+        if data == "[DONE]":
+            return b""
+        payload = loads(data)
+        kind = payload.get("type") or event
+        if kind in _ENDINGS:
+            self._ending = payload
+            return b""
+        if "response" in payload:
+            if kind != "response.failed" and self.round:
+                return b""
+            self.id = self.id or payload["response"].get("id", "")
+            payload["response"] = self._opening = self._echo(payload["response"])
+        if kind in ("response.failed", "error") or payload.get("error"):
+            raise UpstreamError(self._frames([payload | {"type": kind if "type" in payload else "error"}]))
+        item_id = payload.get("item_id") or dig(payload, "item", "id") or dig(payload, "item", "call_id")
+        if "output_index" not in payload and not item_id:
+            return self._frames([payload])
+        index = (
+            self._indexes.setdefault(item_id, len(self._indexes))
+            if "output_index" not in payload
+            else payload["output_index"]
+        )
+        return self._feed_item(kind, payload, index, data)
+
+    def _feed_item(self, kind: str, payload: dict[str, Json], index: Json, data: str) -> bytes:
+        """From the first call on everything is held, so that items keep their order."""
+        if item := payload.get("item"):
+            if index not in self._items:
+                self._holding |= self._is_call(item)
+                if not self._holding:
+                    self._live[index] = len(self._given)
+                    self._given.append(item)
+            self._items[index] = item
+        if index not in self._live:
+            self.hold(data)
+            return b""
+        payload["output_index"] = self._live[index]
+        sent = events.restored(kind, payload, self.prose) if self.prose else [payload]
+        if item:
+            self._given[self._live[index]] = sent[-1]["item"]
+        return self._frames(sent)
+
+    def _is_call(self, item: dict[str, Json]) -> bool:
+        return bool(arguments_key(item)) or (
+            item.get("type") == "message" and self.request.structured is not None
+        )
+
+    def _frames(self, payloads: list[dict[str, Json]]) -> bytes:
+        frames = []
+        for payload in payloads:
+            payload["sequence_number"] = self._sequence
+            self._sequence += 1
+            frames.append(frame(payload, payload["type"]))
+        return b"".join(frames)
+
+    def _echo(self, response: dict[str, Json]) -> dict[str, Json]:
+        """A response repeats its request. Show the client its own, without what the proxy added."""
+        request = self.request
+        own = {turn.field: turn.messages for turn in request.head if turn.field != "input"}
+        echo = {"instructions": own.get("instructions", [None])[0], "tools": own.get("tools", [])}
+        echo |= {
+            key: request.params[key]
+            for key in ("previous_response_id", "tool_choice")
+            if key in request.params
+        }
+        return response | {key: value for key, value in echo.items() if key in response} | {"id": self.id}
+
+    def reply(self) -> Reply:
+        if self._ending is None:
+            raise cut_off()
+        response = self._ending["response"]
+        self._items = self._items or dict(enumerate(objects(response.get("output"))))
+        items = list(self._items.values())
+        calls = list(filter(None, map(call_of, items)))
+        self._answering = self.request.structured is not None and not calls
+        if self._answering:
+            calls = [
+                Call("", "response", part["text"], structured=True)
+                for item in items
+                for part in events.text_parts(item)
+            ]
+        usage, details = response.get("usage"), dig(response, "usage", "input_tokens_details")
+        figures = (
+            dig(usage, "input_tokens"),
+            dig(details, "cached_tokens"),
+            dig(details, "cache_write_tokens"),
+        )
+        totals = Usage(*map(count, (*figures, dig(usage, "output_tokens"))))
+        return Reply([Choice(self._resendable(items), calls)], totals, str(response.get("id")))
+
+    def _resendable(self, items: Messages) -> Messages:
+        """Where nothing is stored, an id that the provider would look up is an error."""
+        items = [{key: value for key, value in item.items() if value is not None} for item in items]
+        lost = [
+            i
+            for i in items
+            if i.get("type") == "reasoning" and not (i.get("encrypted_content") or i.get("content"))
+        ]
+        if self.request.kept or not lost:
+            return items
+        return [
+            {key: value for key, value in item.items() if key != "id"} for item in items if item not in lost
+        ]
+
+    def finish(self, verdicts: list[Verdict], total: Usage, extra: Json) -> tuple[bytes, list[Messages]]:
+        (verdict,) = verdicts
+        released = self._release(
+            [item for index, item in self._items.items() if index not in self._live], verdict
+        )
+        if verdict.text:
+            released.append(events.message(f"msg_{self.id}", verdict.text))
+        payloads = [
+            event for n, item in enumerate(released, len(self._given)) for event in events.building(item, n)
+        ]
+        self._given += released
+        assert self._ending is not None
+        response = self._echo(self._ending["response"]) | {"output": self._given}
+        if extra and (usage := response.get("usage")):
+            tokens = count(usage.get("input_tokens")) + total.output
+            response["usage"] = usage | {
+                "output_tokens": total.output,
+                "total_tokens": tokens,
+                "coatcheck": extra,
+            }
+        if "output_text" in response:
+            response["output_text"] = "".join(
+                part["text"] for item in self._given for part in events.text_parts(item)
+            )
+        if not self.request.stream:
+            return dumps(response), [self._given]
+        return self._frames([*payloads, self._ending | {"response": response}]), [self._given]
+
+    def _release(self, held: Messages, verdict: Verdict) -> Messages:
+        released, position = [], 0
+        for item in held:
+            if self._answering and (parts := events.text_parts(item)):
+                texts = [verdict.arguments.get(n, "") for n in range(position, position + len(parts))]
+                position += len(parts)
+                if any(texts):
+                    released.append(events.with_texts(item, iter(texts)))
+            elif arguments_key(item):
+                if position in verdict.arguments:
+                    released.append(with_arguments(item, verdict.arguments[position]))
+                position += 1
+            else:
+                released.append(events.restored_item(item, self.prose) if self.prose else item)
+        return released
+
+    def fail(self, refused: Refused, body: Json) -> bytes:
+        """Clients retry a failure whose code they do not know, which suits all but a refusal."""
+        code = "invalid_prompt" if refused.status < 500 else dig(body, "error", "code") or "server_error"
+        error = {"code": code, "message": dig(body, "error", "message") or str(refused)}
+        response = self._opening | {"status": "failed", "error": error, "output": self._given}
+        opening = [] if self._opening else [{"type": "response.created", "response": response}]
+        return self._frames([*opening, {"type": "response.failed", "response": response}])
+
+    def keepalive(self) -> bytes:
+        """Codex counts only events as signs of life, and no event may precede `response.created`."""
+        if not self._opening:
+            return super().keepalive()
+        return self._frames([{"type": "keepalive"}])

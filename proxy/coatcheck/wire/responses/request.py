@@ -1,0 +1,190 @@
+"""Responses requests."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from coatcheck.errors import Refused
+from coatcheck.wire import marks
+from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
+from coatcheck.wire.call import Call
+from coatcheck.wire.json import Json, dig, objects
+from coatcheck.wire.model import Messages, Request, Role, Slot, Turn
+from coatcheck.wire.relay import Prose, Relay
+from coatcheck.wire.responses import rules
+from coatcheck.wire.responses.calls import call_of, output_for
+from coatcheck.wire.responses.reply import ResponsesRelay
+from coatcheck.wire.walk import Rule
+
+_ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant"}
+_FROM_THE_MODEL = ("reasoning", "item_reference", "program", "mcp_list_tools", "mcp_approval_request")
+_TOOL_ITEM = "additional_tools"
+_TRIGGER = "compaction_trigger"
+
+
+class Responses(Dialogue):
+    name = "responses"
+    field = "input"
+    part_type = "input_text"
+    params_rule = rules.PARAMS
+
+    def parse(self, body: dict[str, Json], marked: bool) -> Request:
+        if body.get("background"):
+            raise Refused(
+                "unsupported", "Coatcheck cannot restore values in a `background` response. Stream it."
+            )
+        request = Request(body, stream=bool(body.get("stream")))
+        request.user = str(body.get("safety_identifier") or "") + "\0" + str(body.get("user") or "")
+        if dig(body, "text", "format", "type") in ("json_schema", "json_object"):
+            request.structured = dig(body, "text", "format", "schema") or {}
+        request.forced = body.get("tool_choice") not in (None, "auto", "required")
+        stored = dig(body, "conversation", "id") or body.get("conversation")
+        request.resumes, request.appends = str(stored or body.get("previous_response_id") or ""), bool(stored)
+        request.kept = request.appends or body.get("store") is not False
+        if tools := object_list(body, "tools"):
+            request.head.append(Turn("tools", "tools", _sorted_tools(tools)))
+        if body.get("instructions"):
+            if not isinstance(body["instructions"], str):
+                raise malformed("`instructions` must be a string")
+            request.head.append(self.system_turn(body.pop("instructions")))
+        if not isinstance(body.get("input"), str):
+            self._group(object_list(body, "input"), request)
+        elif request.has_tools or request.resumes or request.structured is not None:
+            self._group([{"role": "user", "content": body.pop("input")}], request)
+        else:  # no hidden turn can follow, so it stays a string
+            request.turns.append(Turn("user", self.field, [body.pop("input")]))
+        if marked:
+            for turn in (*request.head, *request.turns):
+                turn.marks = marks.lift(turn.messages)
+        return request
+
+    def _group(self, items: Messages, request: Request) -> None:
+        turns = request.turns
+        for item in items:
+            kind = str(item.get("type") or ("message" if "role" in item else "item_reference"))
+            role = _ROLES.get(str(item.get("role")), "user")
+            hosted_result = kind == "program_output" or item.get("execution") == "server"
+            if kind in _FROM_THE_MODEL or kind.endswith("_call") or hosted_result:
+                role = "assistant"
+            if kind == _TOOL_ITEM:
+                item["tools"] = _sorted_tools(objects(item.get("tools")))
+            if not (turns or request.resumes) and (kind == _TOOL_ITEM or role == "system"):
+                request.head.append(Turn("tools" if kind == _TOOL_ITEM else "system", self.field, [item]))
+            elif (
+                turns
+                and turns[-1].role == role
+                and (role == "assistant" or (_is_output(item) and _is_output(turns[-1].messages[0])))
+            ):
+                turns[-1].messages.append(item)
+            elif turns and turns[-1].role != "assistant" and kind == _TRIGGER:
+                turns[-1].messages.append(item)  # it must stay last, so a note goes before it
+            else:
+                turns.append(Turn(role, self.field, [item]))
+        for before, turn in pairwise(turns):
+            if len(turn.messages) > 1 and turn.role == "user":
+                turn.messages = in_call_order(
+                    turn.messages, "call_id", [call.id for call in self.calls(before.messages)]
+                )
+
+    def rule(self, field: str) -> Rule:
+        return rules.TOOL if field == "tools" else rules.ITEM
+
+    def relay(self, request: Request, prose: Prose | None) -> Relay:
+        return ResponsesRelay(request, prose)
+
+    def calls(self, messages: Messages) -> list[Call]:
+        return list(filter(None, map(call_of, objects(messages))))
+
+    def results(self, messages: Messages) -> list[Slot]:
+        slots = []
+        for item in filter(_is_output, objects(messages)):
+            call = str(item.get("call_id"))
+            if item["type"] == "shell_call_output":
+                slots += (
+                    Slot(run, key, call)
+                    for run in objects(item.get("output"))
+                    for key in ("stdout", "stderr")
+                    if key in run
+                )
+            elif isinstance(item.get("output"), str | list):
+                slots.append(Slot(item, "output", call))
+        return slots
+
+    def texts(self, messages: Messages) -> list[Slot]:
+        if isinstance(messages[0], str):
+            return [Slot(messages, 0)]
+        return [Slot(item, "content") for item in messages if "role" in item and "content" in item]
+
+    def append(self, messages: Messages, text: str) -> None:
+        if slots := self.texts(messages) or self.results(messages):
+            slots[-1].append(text, self.part_type)
+        else:
+            messages.insert(len(messages) - (messages[-1].get("type") == _TRIGGER), *self.user_turn(text))
+
+    def schemas(self, messages: Messages) -> list[Slot]:
+        return [
+            slot
+            for tool in objects(messages)
+            for slot in (
+                self.schemas(tool["tools"])
+                if "tools" in tool
+                else [Slot(tool, "parameters", str(tool.get("name")))]
+            )
+        ]
+
+    def reply_schema(self, params: dict[str, Json]) -> Slot | None:
+        holder = dig(params, "text", "format")
+        return Slot(holder, "schema") if dig(holder, "schema") else None
+
+    def declare(self, messages: Messages, name: str, description: str, schema: Json) -> None:
+        tools = messages[0]["tools"] if messages and messages[0].get("type") == _TOOL_ITEM else messages
+        tools.append(
+            {
+                "type": "function",
+                "name": name,
+                "description": description,
+                "parameters": schema,
+                "strict": False,
+            }
+        )
+
+    def system_turn(self, text: str) -> Turn:
+        return Turn("system", "instructions", [text])
+
+    def answer(self, messages: Messages, results: Mapping[str, str], calls: Sequence[Call]) -> Messages:
+        ours = [output_for(call, results[call.id]) for call in calls if call.id in results]
+        return in_call_order([*ours, *messages], "call_id", [call.id for call in calls])
+
+    def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]:
+        return params | {"tool_choice": "none"}
+
+    def identity(self, messages: Messages) -> str:
+        """A client may send a stored item's id in place of the item."""
+        last = messages[-1] if messages else {}
+        by_reference = last.get("type", "item_reference") == "item_reference" and "role" not in last
+        return str(last.get("id")) if messages and by_reference else super().identity(messages)
+
+    def identities(self, messages: Messages, kept: bool) -> set[str]:
+        references = {str(item["id"]) for item in messages[-1:] if kept and item.get("id")}
+        return references | {super().identity(messages)} if messages else {""}
+
+    def adopt(self, ours: Messages, theirs: Messages) -> Messages:
+        """Reasoning that the provider did not store, and did not encrypt either, cannot come back."""
+        if any(item.get("type") in ("reasoning", "item_reference") for item in theirs):
+            return ours
+        bare = [item for item in ours if item.get("type") != "reasoning"]
+        return (
+            ours
+            if len(bare) == len(ours)
+            else [{k: v for k, v in item.items() if k != "id"} for item in bare]
+        )
+
+    def resume(self, params: dict[str, Json], reply_id: str) -> dict[str, Json]:
+        return params | {"previous_response_id": reply_id} if params.get("previous_response_id") else params
+
+
+def _is_output(item: dict[str, Json]) -> bool:
+    return str(item.get("type")).endswith("_output")
+
+
+def _sorted_tools(tools: Messages) -> Messages:
+    return sorted(tools, key=lambda tool: (str(tool.get("name", "")), str(tool.get("type"))))

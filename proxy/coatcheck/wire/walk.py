@@ -1,0 +1,112 @@
+"""Visit every string of a body, except those that an adapter exempts by their position.
+
+A rule says how to read one node. `None` means user data: all keys, strings and whole numbers
+below are visited, each with its key as a label. A dict names the protocol's own keys, which are
+no evidence of anything; keys that it does not name are user data. Lists pass their rule down.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from coatcheck.errors import Refused
+from coatcheck.wire.json import Json
+
+MAX_DEPTH = 100
+_WORD = re.compile(r"[a-z_]{1,48}(_20\d{6})?")
+_SCHEMA_VALUES = ("default", "const")
+
+
+class Leaf(Enum):
+    OPAQUE = auto()  # passes unread, whatever it holds
+    ID = auto()  # passes unread if it is a string
+    WORD = auto()  # passes unread if it looks like a protocol word, such as a role
+
+
+OPAQUE, ID, WORD = Leaf.OPAQUE, Leaf.ID, Leaf.WORD
+TEXT: "Rule" = {}
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """A part that cannot be inspected, unless `text` holds what it says."""
+
+    what: str
+    part_type: str  # the type of the text part that can stand in for it
+    allowed: "Rule"  # how to read the part when policy lets it through
+    text: str | None = None
+    in_result: bool = False
+
+
+Rule = Leaf | Media | Mapping[str, "Rule"] | Callable[[dict[str, Json]], "Rule"] | None
+
+
+class Visitor(Protocol):
+    def text(self, text: str, label: str) -> str: ...
+
+    def media(self, media: Media) -> str | None:
+        """The note that replaces the part, or None to let it through."""
+
+
+def rewrite(node: Json, rule: Rule, visitor: Visitor, label: str = "", depth: int = 0) -> Json:
+    """A copy of `node` with each visited string replaced. Opaque subtrees are shared."""
+    kind = type(node)
+    if rule is OPAQUE:
+        return node
+    if kind is str:
+        if rule is ID or (rule is WORD and _WORD.fullmatch(node)):
+            return node
+        return visitor.text(node, label)
+    if depth > MAX_DEPTH:
+        raise Refused("too_deep", f"The request is nested more than {MAX_DEPTH} levels deep.")
+    if kind is list:
+        return [rewrite(item, rule, visitor, label, depth + 1) for item in node]
+    if kind is dict:
+        return _rewrite_object(node, rule, visitor, label, depth + 1)
+    if node is None or kind is bool:
+        return node
+    digits = str(node)
+    if len(digits) < 9 and not label:
+        return node
+    masked = visitor.text(digits, label)
+    return node if masked == digits else masked
+
+
+def _rewrite_object(node: dict[str, Json], rule: Rule, visitor: Visitor, label: str, depth: int) -> Json:
+    while callable(rule):
+        rule = rule(node)
+    if rule is OPAQUE:
+        return node
+    if isinstance(rule, Media):
+        text = visitor.media(rule) if rule.text is None else visitor.text(rule.text, "")
+        if text is not None:
+            return {"type": rule.part_type, "text": text}
+        rule = rule.allowed
+    rules = rule if isinstance(rule, dict) else {}
+    copy = {}
+    for key, value in node.items():
+        if key in rules:
+            copy[key] = rewrite(value, rules[key], visitor, "", depth)
+        else:
+            inner = label if key in _SCHEMA_VALUES else key
+            copy[visitor.text(key, "")] = rewrite(value, None, visitor, inner, depth)
+    return copy
+
+
+def by_type(rules: Mapping[str, Rule], other: Rule) -> Rule:
+    """Choose an object's rule by its `type`."""
+    return lambda node: rules.get(str(node.get("type")), other)
+
+
+def words(*keys: str) -> dict[str, Rule]:
+    return dict.fromkeys(keys, WORD)
+
+
+def texts(*keys: str) -> dict[str, Rule]:
+    return dict.fromkeys(keys, TEXT)
+
+
+def ids(*keys: str) -> dict[str, Rule]:
+    return dict.fromkeys(keys, ID)

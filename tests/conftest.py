@@ -1,0 +1,90 @@
+"""Fixtures. Tests share one proxy and one provider, and each calls with a key of its own."""
+
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from coatcheck.server.settings import Settings
+from tests.support.agents import STATEFUL, STATELESS
+from tests.support.provider import Provider
+from tests.support.proxy import Proxy
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def _provider():
+    provider = Provider()
+    yield provider
+    provider.close()
+
+
+@pytest.fixture
+def provider(_provider):
+    _provider.reset()
+    yield _provider
+    assert not _provider.rejected
+
+
+@pytest.fixture(scope="session")
+def proxy(_provider, tmp_path_factory):
+    """The shared proxy, on the default policy."""
+    proxy = Proxy(Settings(tmp_path_factory.mktemp("data"), upstream=_provider.url))
+    yield proxy
+    proxy.stop()
+
+
+@pytest.fixture
+def start(provider, tmp_path):
+    """Starts a proxy with a store of its own. `policy` is YAML, kept in `policy.yaml` for editing."""
+    started = []
+
+    def start(policy=None, **changes):
+        if policy:
+            (tmp_path / "policy.yaml").write_text(policy)
+            changes["policy"] = str(tmp_path / "policy.yaml")
+        started.append(Proxy(Settings(**{"data_dir": tmp_path / "data", "upstream": provider.url} | changes)))
+        return started[-1]
+
+    yield start
+    for proxy in started:
+        proxy.stop()
+
+
+@pytest.fixture(params=["plain", "streamed"])
+def stream(request):
+    return request.param == "streamed"
+
+
+@pytest.fixture
+def make_agent(proxy, provider):
+    agents, key = [], f"sk-{uuid.uuid4().hex[:8]}"
+
+    def make(kind, stream, on=proxy, **options):
+        agents.append((STATELESS | STATEFUL)[kind](on, stream, **{"key": key} | options))
+        return agents[-1]
+
+    yield make
+    for agent in agents:
+        agent.sdk.close()
+
+
+@pytest.fixture(params=STATELESS)
+def api(request):
+    return request.param
+
+
+@pytest.fixture
+def agent(make_agent, api, stream):
+    """Makes agents, once for each API, plain and streamed."""
+    return lambda **options: make_agent(api, stream, **options)
+
+
+@pytest.fixture(params=STATELESS | STATEFUL)
+def any_agent(request, make_agent, stream):
+    """The same, and also with each way of leaving history with the provider."""
+    return lambda **options: make_agent(request.param, stream, **options)

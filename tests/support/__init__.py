@@ -1,0 +1,1 @@
+"""A real proxy, a strict scripted provider and real SDK clients, all over loopback sockets."""

@@ -1,0 +1,144 @@
+"""A strict Responses provider, which stores responses and conversations as the real one does."""
+
+import itertools
+
+from tests.support.script import CUT, PAUSE, plain, raw_arguments, require, text_in
+
+
+def _named(tools):
+    return [
+        name
+        for tool in tools or ()
+        for name in (_named(tool["tools"]) if "tools" in tool else [tool.get("name")])
+    ]
+
+
+class FakeResponses:
+    def __init__(self):
+        self._histories = {}  # by response or conversation id
+        self._items = {}
+
+    def check(self, seen):
+        body = seen.body
+        given = body.get("input", [])
+        given = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        if previous := body.get("previous_response_id"):
+            require(previous in self._histories, "previous response not found")
+        for item in given:
+            stored = item.get("type") == "item_reference" or (
+                item.get("type") == "reasoning" and not item.get("encrypted_content")
+            )
+            require(not stored or item["id"] in self._items, "item not found")
+        given = [self._items[item["id"]] if item.get("type") == "item_reference" else item for item in given]
+        seen.items = self._histories.get(previous or body.get("conversation"), []) + given
+        seen.prefix = [plain(body.get("tools")), body.get("instructions"), *plain(seen.items)]
+        seen.tools = _named(body.get("tools")) + _named(
+            [i for i in seen.items if i.get("type") == "additional_tools"]
+        )
+        ids = [item["id"] for item in seen.items if item.get("id")]
+        require(len(set(ids)) == len(ids), "duplicate item id")
+        waiting, called = set(), set()
+        for item in seen.items:
+            kind = item.get("type", "message")
+            if kind.endswith("_call") and "call_id" in item:
+                waiting.add((kind, item["call_id"]))
+            elif kind.endswith("_call_output"):
+                call = kind.removesuffix("_output"), item["call_id"]
+                require(call in waiting | called, "a result answers no call")
+                waiting.discard(call)
+                called.add(call)
+                seen.results.append(text_in(item.get("output")))
+            elif item.get("role") == "user":
+                require(not waiting, "a call has no result")
+        require(not waiting, "a call has no result")
+
+    def whole(self, seen, says, number):
+        (say,), body, output = says, seen.body, []
+        if say.thinking:
+            output.append(
+                {
+                    "type": "reasoning",
+                    "id": f"rs_{number}",
+                    "summary": [],
+                    "encrypted_content": f"gAAA{number}",
+                }
+            )
+        if say.text:
+            part = {"type": "output_text", "text": say.text, "annotations": []}
+            output.append(
+                {
+                    "type": "message",
+                    "id": f"msg_{number}",
+                    "role": "assistant",
+                    "status": "completed",
+                    "content": [part],
+                }
+            )
+        for n, (name, arguments) in enumerate(say.calls):
+            item = {
+                "id": f"fc_{number}_{n}",
+                "call_id": say.ids[n] if say.ids else f"call_{number}_{n}",
+                "status": "completed",
+            }
+            function = {"type": "function_call", "name": name, "arguments": raw_arguments(arguments)}
+            output.append(item | (arguments if name is None else function))  # no name: the item itself
+        if body.get("store") is not False:
+            self._histories[body.get("conversation") or f"resp_{number}"] = seen.items + output
+            self._items |= {item["id"]: item for item in output}
+        usage = {
+            "input_tokens": say.prompt_tokens,
+            "output_tokens": 10,
+            "total_tokens": say.prompt_tokens + 10,
+        }
+        usage |= {
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        }
+        return {
+            "id": f"resp_{number}",
+            "object": "response",
+            "created_at": 1,
+            "model": body.get("model"),
+            "status": "completed",
+            "output": output,
+            "usage": usage,
+            "instructions": body.get("instructions"),
+            "tools": body.get("tools", []),
+            "tool_choice": body.get("tool_choice", "auto"),
+            "parallel_tool_calls": True,
+            "previous_response_id": body.get("previous_response_id"),
+            "x_vendor": "kept",
+        }
+
+    def stream(self, seen, says, number):
+        (say,), response, numbers = says, self.whole(seen, says, number), itertools.count()
+
+        def event(name, **fields):
+            return f"response.{name}", {
+                "type": f"response.{name}",
+                "sequence_number": next(numbers),
+                **fields,
+            }
+
+        for name in ("created", "in_progress"):
+            yield event(name, response=response | {"status": "in_progress", "output": [], "usage": None})
+        for index, item in enumerate(response["output"]):
+            where = {"item_id": item["id"], "output_index": index}
+            empty = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
+            yield event("output_item.added", output_index=index, item=item | empty)
+            if item["type"] == "message":
+                (part,), where = item["content"], where | {"content_index": 0}
+                yield event("content_part.added", **where, part=part | {"text": ""})
+                for piece in say.pieces(part["text"]):
+                    yield event("output_text.delta", **where, delta=piece, logprobs=[])
+                    yield PAUSE
+                yield event("output_text.done", **where, text=part["text"], logprobs=[])
+                yield event("content_part.done", **where, part=part)
+            elif item["type"] == "function_call":
+                for piece in say.pieces(item["arguments"]):
+                    yield event("function_call_arguments.delta", **where, delta=piece)
+                    yield PAUSE
+                yield event("function_call_arguments.done", **where, arguments=item["arguments"])
+            yield event("output_item.done", output_index=index, item=item)
+        yield CUT
+        yield event("completed", response=response)
