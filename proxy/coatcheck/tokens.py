@@ -42,7 +42,7 @@ def tickets(text: str) -> set[str]:
 
 def find(text: str, prefixes: Sequence[str]) -> list[str]:
     """The tokens in `text`, once each. Give longer prefixes first."""
-    found = {}
+    found: dict[str, None] = {}
     for match in TICKET.finditer(text):
         for name in prefixes:
             if text.endswith(name, 0, match.start()):

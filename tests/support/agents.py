@@ -6,6 +6,7 @@ import uuid
 from dataclasses import dataclass
 
 import anthropic
+import httpx2
 import openai
 
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # loading certificates would take longer than most tests
@@ -145,7 +146,9 @@ class ResponsesAgent(Agent):
                 elif event.type == "response.output_item.done":
                     done.append((event.output_index, event.item.id))
                 elif event.type == "response.failed":
-                    raise openai.APIError(event.response.error.message, None, body=None)
+                    raise openai.APIError(
+                        event.response.error.message, httpx2.Request("POST", "/"), body=None
+                    )
             reply = stream.get_final_response()
         assert numbers == list(range(len(numbers)))
         assert done == list(enumerate(item.id for item in reply.output))

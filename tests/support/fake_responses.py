@@ -30,7 +30,8 @@ class FakeResponses:
             )
             require(not stored or item["id"] in self._items, "item not found")
         given = [self._items[item["id"]] if item.get("type") == "item_reference" else item for item in given]
-        seen.items = self._histories.get(previous or body.get("conversation"), []) + given
+        seen.kept = self._histories.get(previous or body.get("conversation"), [])
+        seen.items = seen.kept + given
         seen.prefix = [plain(body.get("tools")), body.get("instructions"), *plain(seen.items)]
         seen.tools = _named(body.get("tools")) + _named(
             [i for i in seen.items if i.get("type") == "additional_tools"]

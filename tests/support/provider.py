@@ -128,7 +128,8 @@ class _Handler(BaseHTTPRequestHandler):
             with suppress(BlockingIOError):
                 if not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT):
                     self.server.hung_up.set()
-                    raise ConnectionResetError
+                    break
+        raise ConnectionResetError  # nobody ended the pause
 
 
 def _other_route(seen):

@@ -49,10 +49,11 @@ class Seen:
     prefix: list = field(default_factory=list)  # tools, system prompt, then each item, without cache marks
     results: list = field(default_factory=list)  # the text of each tool result
     tools: list = field(default_factory=list)  # their names
+    kept: list = field(default_factory=list)  # history that the provider holds, and the request only names
 
     @property
     def text(self):
-        return json.dumps(self.body, ensure_ascii=False).replace("\\n", "\n")
+        return json.dumps([self.kept, self.body], ensure_ascii=False).replace("\\n", "\n")
 
     def extends(self, earlier):
         return self.prefix[: len(earlier.prefix)] == earlier.prefix

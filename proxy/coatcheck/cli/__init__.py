@@ -4,7 +4,9 @@ from typing import Any
 
 import click
 
+from coatcheck.cli.clients import clients
 from coatcheck.cli.demo import demo
+from coatcheck.cli.ops import ops
 from coatcheck.cli.serve import serve
 from coatcheck.errors import CoatcheckError
 
@@ -23,5 +25,7 @@ def main() -> None:
     """Keep sensitive values and bulky tool results away from LLM providers."""
 
 
+main.add_command(clients)
 main.add_command(demo)
+main.add_command(ops)
 main.add_command(serve)

@@ -31,22 +31,24 @@ def store_options(command: Command) -> Command:
     return data_dir(database(command))
 
 
-def with_store(command: Callable[..., Awaitable[None]]) -> Command:
-    """Run an async command with an existing store as its first argument."""
+def with_store(*, create: bool = False) -> Callable[[Callable[..., Awaitable[None]]], Command]:
+    """Run an async command with the store as its first argument."""
 
-    @store_options
-    @wraps(command)
-    def run(data_dir: Path, database: str | None, **arguments: Any) -> None:
-        import asyncio
-
-        from coatcheck.store.store import open_store
-
-        async def main(store: "Store") -> None:
+    def decorate(command: Callable[..., Awaitable[None]]) -> Command:
+        async def main(store: "Store", arguments: dict[str, Any]) -> None:
             try:
                 await command(store, **arguments)
             finally:
                 await store.close()
 
-        asyncio.run(main(open_store(data_dir, database, create=False)))
+        @wraps(command)
+        def run(data_dir: Path, database: str | None, **arguments: Any) -> None:
+            import asyncio
 
-    return run
+            from coatcheck.store.store import open_store
+
+            asyncio.run(main(open_store(data_dir, database, create=create), arguments))
+
+        return store_options(run)
+
+    return decorate

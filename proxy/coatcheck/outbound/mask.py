@@ -175,7 +175,8 @@ class _Mask:
         context = ""
         if any(span.kind == CODE for span in spans):
             context = sha256(_blank(text, spans).encode()).hexdigest()
-        pieces, end = [], 0
+        pieces: list[str] = []
+        end = 0
         for span in spans:
             pieces += text[end : span.start], span.quote, self._stand_in(text, span, context), span.quote
             end = span.end

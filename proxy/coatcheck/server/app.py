@@ -36,7 +36,7 @@ _POSTS = (
     Endpoint("/moderations", Moderations()),
     Endpoint("/completions", Completions()),
 )
-_GETS = (Endpoint("/models", Models()), Endpoint("/models/{model:path}", Models()))
+_GETS = (Endpoint("/models", Models()), Endpoint("/models/{name:path}", Models()))
 _BASES = ("/v1", "/openai/v1", "/openai", "/openai/deployments/{model}")  # all but the first are Azure's
 
 

@@ -24,7 +24,7 @@ class Callers:
         self._clients = clients
         self._policies = policies
         self._default_policy = default_policy
-        self._named: dict[bytes, NamedClient] = {}
+        self._named: dict[bytes | None, NamedClient] = {}
         self._read_at = -_REFRESH_SECONDS
 
     async def identify(self, headers: Mapping[str, str]) -> Caller:
@@ -38,7 +38,8 @@ class Callers:
         ]
         ours = next((key_hash(key) for key in keys if key.startswith(KEY_PREFIX)), None)
         if time.monotonic() - self._read_at > _REFRESH_SECONDS or (ours and ours not in self._named):
-            self._named, self._read_at = await self._clients.by_key_hash(), time.monotonic()
+            self._named = {client.key_hash: client for client in await self._clients.every()}
+            self._read_at = time.monotonic()
         if not (ours or self._named):
             return Caller("", " ".join(sorted(set(keys))), self._policies.get(self._default_policy))
         if not ours or not (client := self._named.get(ours)):

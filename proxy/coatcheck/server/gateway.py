@@ -87,7 +87,12 @@ class Gateway:
         upstreams = (
             caller.inspector.policy.upstreams or self.policies.get(self.settings.policy).policy.upstreams
         )
-        model = str(scope["path_params"].get("model") or request.params.get("model") or "")
+        model = str(
+            scope["path_params"].get("model")
+            or scope["path_params"].get("name")
+            or request.params.get("model")
+            or ""
+        )
         family = api.name or ("messages" if "anthropic-version" in headers else "")
         upstream = routing.choose(upstreams, self.settings.upstream, family, model)
         where = scope["method"], scope["path"], scope["query_string"], headers

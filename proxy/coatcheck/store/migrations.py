@@ -21,7 +21,7 @@ MIGRATIONS = (
             arguments BYTEA NOT NULL, result BYTEA)""",
         """CREATE TABLE spending (account TEXT PRIMARY KEY, day BIGINT NOT NULL, steps BIGINT NOT NULL,
             tokens BIGINT NOT NULL)""",
-        "CREATE TABLE clients (name TEXT PRIMARY KEY, key_hash BYTEA NOT NULL UNIQUE, policy TEXT)",
+        "CREATE TABLE clients (name TEXT PRIMARY KEY, key_hash BYTEA, policy TEXT)",
     ),
 )
 

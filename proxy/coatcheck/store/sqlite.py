@@ -42,8 +42,11 @@ class Sqlite:
             return self._reader.execute(sql, params).fetchall()
 
     def transact(self, writes: Sequence[Write]) -> list[Row]:
+        rows: list[Row] = []
         with self._errors(), self._lock, self._writer as connection:
-            return [row for sql, runs in writes for row in connection.executemany(sql, runs)]
+            for sql, runs in writes:
+                rows += connection.executemany(sql, runs)
+        return rows
 
     def close(self) -> None:
         self._reader.close()

@@ -9,14 +9,14 @@ from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dumps_sorted
 from coatcheck.wire.model import Messages, Request, Slot, Turn
 from coatcheck.wire.relay import Prose, Relay
-from coatcheck.wire.walk import Rule
+from coatcheck.wire.walk import Fields, Rule
 
 
 class Api(ABC):
     """An API with no dialogue, such as embeddings. Its whole body is parameters."""
 
     name: ClassVar[str]
-    params_rule: ClassVar[Rule]
+    params_rule: ClassVar[Fields]
     seals: ClassVar[bool] = True  # whether a sealed document may stand in for its text
 
     def parse(self, body: dict[str, Json], marked: bool) -> Request:

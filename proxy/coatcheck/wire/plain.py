@@ -9,22 +9,22 @@ from coatcheck.wire.chat.rules import PART
 from coatcheck.wire.json import Json
 from coatcheck.wire.model import Request
 from coatcheck.wire.responses.rules import ITEM
-from coatcheck.wire.walk import Rule, texts
+from coatcheck.wire.walk import Fields, texts
 
 
 class Models(Api):
     name = ""
-    params_rule = None
+    params_rule = texts()
 
 
 class Moderations(Api):
     name = "moderations"
-    params_rule: ClassVar[Rule] = {"input": PART, **texts("model")}
+    params_rule: ClassVar[Fields] = {"input": PART, **texts("model")}
 
 
 class Conversations(Api):
     name = "responses"
-    params_rule: ClassVar[Rule] = {"items": ITEM}
+    params_rule: ClassVar[Fields] = {"items": ITEM}
 
 
 class Embeddings(Api):

@@ -41,6 +41,7 @@ class Media:
 
 
 Rule = Leaf | Media | Mapping[str, "Rule"] | Callable[[dict[str, Json]], "Rule"] | None
+Fields = dict[str, Rule]
 
 
 class Visitor(Protocol):
@@ -100,13 +101,13 @@ def by_type(rules: Mapping[str, Rule], other: Rule) -> Rule:
     return lambda node: rules.get(str(node.get("type")), other)
 
 
-def words(*keys: str) -> dict[str, Rule]:
+def words(*keys: str) -> Fields:
     return dict.fromkeys(keys, WORD)
 
 
-def texts(*keys: str) -> dict[str, Rule]:
+def texts(*keys: str) -> Fields:
     return dict.fromkeys(keys, TEXT)
 
 
-def ids(*keys: str) -> dict[str, Rule]:
+def ids(*keys: str) -> Fields:
     return dict.fromkeys(keys, ID)

@@ -2,7 +2,7 @@
 
 from coatcheck.wire.files import attached_text
 from coatcheck.wire.json import Json, dig
-from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Media, Rule, ids, texts, words
+from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Fields, Media, Rule, ids, texts, words
 
 SIGNED = ("thinking", "redacted_thinking")
 _PROVIDERS_OWN = (*SIGNED, "compaction", "fallback", "server_tool_use", "mcp_tool_use")
@@ -48,7 +48,7 @@ def _result_block(block: dict[str, Json]) -> Rule:
 
 SYSTEM: Rule = _any_block
 MESSAGE: Rule = {"role": WORD, "content": _any_block}
-PARAMS: Rule = {
+PARAMS: Fields = {
     **texts("model", "stream", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences"),
     **ids("fallback_credit_token"),
     "container": ids("id"),

@@ -2,7 +2,7 @@
 
 from coatcheck.wire.files import attached_text
 from coatcheck.wire.json import Json, dig
-from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Media, Rule, by_type, ids, texts, words
+from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Fields, Media, Rule, by_type, ids, texts, words
 
 _TYPED = words("type")
 _SIGNATURE: Rule = {vendor: {"thought_signature": ID} for vendor in ("google", "vertex")}
@@ -42,7 +42,7 @@ _ASSISTANT: Rule = {
 _DEFINITION: Rule = {"name": ID, **texts("description", "parameters", "schema", "format", "strict")}
 
 TOOL: Rule = {**_TYPED, "function": _DEFINITION, "custom": _DEFINITION}
-PARAMS: Rule = {
+PARAMS: Fields = {
     **texts("model", "stream", "stream_options", "temperature", "top_p", "n", "seed", "stop", "user"),
     **texts("max_tokens", "max_completion_tokens", "safety_identifier", "prompt_cache_key", "logit_bias"),
     "functions": _DEFINITION,

@@ -40,7 +40,9 @@ def restored(kind: str, event: Event, prose: Prose) -> list[Event]:
     if kind == "response.output_text.delta":
         return [event | {"delta": prose.feed(lane, event["delta"])}]
     if kind == "response.output_text.done":
-        where = {key: event[key] for key in ("item_id", "output_index", "content_index") if key in event}
+        where: Event = {
+            key: event[key] for key in ("item_id", "output_index", "content_index") if key in event
+        }
         tail = prose.flush(lane)
         last = (
             [{"type": "response.output_text.delta", **where, "delta": tail, "logprobs": []}] if tail else []

@@ -152,7 +152,7 @@ class ResponsesRelay(Relay):
         ]
         self._given += released
         assert self._ending is not None
-        response = self._echo(self._ending["response"]) | {"output": self._given}
+        response: dict[str, Json] = self._echo(self._ending["response"]) | {"output": self._given}
         if extra and (usage := response.get("usage")):
             tokens = count(usage.get("input_tokens")) + total.output
             response["usage"] = usage | {

@@ -95,7 +95,7 @@ class Responses(Dialogue):
         return list(filter(None, map(call_of, objects(messages))))
 
     def results(self, messages: Messages) -> list[Slot]:
-        slots = []
+        slots: list[Slot] = []
         for item in filter(_is_output, objects(messages)):
             call = str(item.get("call_id"))
             if item["type"] == "shell_call_output":

@@ -2,7 +2,7 @@
 
 from coatcheck.wire.files import attached_text
 from coatcheck.wire.json import Json
-from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Media, Rule, by_type, ids, texts, words
+from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Fields, Media, Rule, by_type, ids, texts, words
 
 _TYPED = words("type")
 _MEDIA_DATA: Rule = {
@@ -57,7 +57,7 @@ ITEM: Rule = by_type(
     },
     _ANY_ITEM,
 )
-PARAMS: Rule = {
+PARAMS: Fields = {
     **texts("model", "stream", "store", "include", "temperature", "top_p", "max_output_tokens", "user"),
     **texts("safety_identifier", "prompt_cache_key", "instructions"),
     "previous_response_id": ID,

@@ -1,0 +1,276 @@
+"""Values that must not leave, and text that masking must not damage."""
+
+import base64
+import json
+
+import pytest
+
+from coatcheck.detect import Detector
+from tests.support.agents import API_ERRORS, tool
+from tests.support.script import Say, call
+from tests.support.values import api_key, card, password, token, tokens
+
+MAIL = "ops@corp.test"
+TOOLS = [tool("run", value="string")]
+
+
+def chat(proxy, *messages, **fields):
+    return proxy.post("/chat/completions", json={"model": "m", "messages": list(messages), **fields})
+
+
+def user(content):
+    return {"role": "user", "content": content}
+
+
+def test_every_field_is_masked(proxy, provider):
+    arguments = json.dumps({"id": api_key(1), "signature": api_key(2), "type": "base64", "data": api_key(3)})
+    past_call = {"id": "c1", "type": "function", "function": {"name": "run", "arguments": arguments}}
+    reply = chat(
+        proxy,
+        {"role": "system", "content": f"Write to {MAIL}."},
+        {"role": "user", "name": MAIL, "content": [{"type": "text", "text": MAIL, "x_note": MAIL}]},
+        {"role": "assistant", "content": None, "refusal": MAIL, "tool_calls": [past_call]},
+        {"role": "tool", "tool_call_id": "c1", "content": MAIL},
+        {"role": "critic", "content": [{"type": "novel", "body": MAIL, "number": int(card())}]},
+        tools=[{"type": "function", "function": {"name": "run", "description": MAIL}}],
+        user=MAIL,
+        metadata={MAIL: MAIL},
+        stop=[MAIL],
+        prediction={"type": "content", "content": MAIL},
+    )
+    assert reply.status_code == 200
+    assert not any(value in provider.everything for value in (MAIL, card(), *map(api_key, (1, 2, 3))))
+    assert len(tokens(provider.last.text, "email")) == 1
+    assert (
+        json.loads(provider.last.body["messages"][2]["tool_calls"][0]["function"]["arguments"])["type"]
+        == "base64"
+    )
+
+
+def test_names_inside_tool_input_exempt_nothing(proxy, provider):
+    data = {"id": api_key(1), "type": "thinking", "signature": api_key(2), "pin": 4821, "card": int(card())}
+    messages = [
+        user("go"),
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "t1", "name": "run", "input": data}]},
+        user(
+            [
+                {
+                    "type": "tool_result",
+                    "tool_use_id": "t1",
+                    "content": [{"type": "thinking", "thinking": MAIL}],
+                }
+            ]
+        ),
+    ]
+    assert (
+        proxy.post("/messages", json={"model": "m", "max_tokens": 1, "messages": messages}).status_code == 200
+    )
+    assert not any(value in provider.everything for value in (api_key(1), api_key(2), card(), MAIL))
+
+
+def test_a_request_with_nothing_to_change_is_unchanged(proxy, provider):
+    raw = '{"model":"m","temperature":1.10,"seed":12345678901234567890123,'
+    raw += '"messages":[{"role":"user","content":"hi"}]}'
+    proxy.post("/chat/completions", content=raw)
+    assert provider.last.raw.decode() == raw
+    proxy.post("/responses", json={"model": "m", "input": "hi", "instructions": "Be brief."})
+    assert provider.last.body == {"model": "m", "input": "hi", "instructions": "Be brief."}
+
+
+def test_parts_keep_their_shape_and_offsets(proxy, provider):
+    parts = [
+        {"type": "text", "text": "first", "x": 1},
+        {"type": "text", "text": f"🧥🧥 mail {MAIL} now", "y": [2]},
+    ]
+    chat(proxy, user(parts))
+    mail = token(provider.last.text, "email")
+    assert provider.last.body["messages"][-1] == user(
+        [parts[0], parts[1] | {"text": f"🧥🧥 mail {mail} now"}]
+    )
+
+
+def test_opaque_fields_pass_byte_for_byte(proxy, provider):
+    signature = {"google": {"thought_signature": api_key()}}
+    past_call = {
+        "id": api_key(),
+        "type": "function",
+        "function": {"name": "run", "arguments": "{}"},
+        "extra_content": signature,
+    }
+    turn = {"role": "assistant", "tool_calls": [past_call], "reasoning_details": [{"data": api_key()}]}
+    chat(proxy, user("go"), turn, {"role": "tool", "tool_call_id": api_key(), "content": "done"})
+    assert provider.last.body["messages"][1] == turn
+
+    item = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": api_key()}
+    mcp = {
+        "type": "mcp",
+        "server_label": "x",
+        "authorization": api_key(),
+        "headers": {"Authorization": api_key()},
+    }
+    proxy.post("/responses", json={"model": "m", "tools": [mcp], "input": [user("go"), item, user("on")]})
+    assert item in provider.last.body["input"]
+    assert mcp in provider.last.body["tools"]
+
+
+@pytest.mark.parametrize("secret", [password(), "abcde", "postgres"])
+def test_a_restored_value_is_masked_again_without_its_label(any_agent, provider, secret):
+    agent = any_agent(tools=TOOLS)
+    provider.will(lambda seen: call("run", value=token(seen.text, "secret")))
+    assert agent.say(f"DB_PASSWORD={secret}").calls == [("run", {"value": secret})]
+
+    agent.answer(f"logged in with {secret} just now")
+
+    assert secret not in provider.everything
+    assert provider.last.results == [f"logged in with {token(provider.seen[0].text, 'secret')} just now"]
+
+
+def test_a_plain_word_spreads_no_further(agent, provider):
+    agent = agent()
+    agent.say("DB_PASSWORD=postgres")
+    agent.say("import postgres")
+    assert "import postgres" in provider.last.text
+    assert "=postgres" not in provider.everything
+
+
+def test_a_value_is_masked_where_it_stands_bare(agent, provider):
+    agent = agent(system=f"Mention {password()} to nobody.")
+    agent.say(f"I tried {password()} first.\npassword: {password()}")
+    agent.say(f"Was {password()} right?")
+    assert password() not in provider.everything
+
+
+def test_a_system_prompt_that_was_sent_before_is_masked_once_a_value_in_it_is_known(agent, provider):
+    system = f"Mention {password()} to nobody."
+    agent(system=system).say("Hello.")
+    agent(system=system).say(f"password: {password()}")
+    assert password() not in provider.last.text
+
+
+def test_a_subagent_gets_the_same_token(agent, provider):
+    provider.will(lambda seen: call("run", value=token(seen.text, "secret")))
+    handed = agent(tools=TOOLS).say(f"password: {password()}").calls[0][1]["value"]
+    agent().say(f"Try {handed} on the staging box.")
+    assert f"Try {token(provider.seen[0].text, 'secret')} on" in provider.last.text
+
+
+def test_a_token_is_not_masked_twice(agent, provider):
+    agent().say(f"password={password()}")
+    secret = token(provider.last.text, "secret")
+    provider.will(call("run", value=secret))
+    got = agent(tools=TOOLS).say(f"Summary: password={secret}, also written {password()} once.")
+    assert provider.last.text.count(secret) == 2
+    assert got.calls == [("run", {"value": password()})]
+
+
+def test_the_master_key_is_never_sent_or_restorable(proxy, provider):
+    key = (proxy.settings.data_dir / "master.key").read_text().strip()
+    chat(proxy, user(f"COATCHECK_KEY={key} and bare {key}"))
+    assert provider.last.body["messages"][-1] == user(
+        "COATCHECK_KEY=[redacted secret] and bare [redacted secret]"
+    )
+
+
+def test_a_failing_detector_refuses_the_request(agent, provider, monkeypatch, caplog):
+    def fail(self, text, **options):
+        raise RuntimeError(text)
+
+    monkeypatch.setattr(Detector, "scan", fail)
+    with pytest.raises(API_ERRORS) as error:
+        agent().say(f"Please write to {MAIL} " * 10)
+    assert not provider.seen
+    assert (
+        MAIL
+        not in f"{error.value} {[vars(record) for record in caplog.records if record.name == 'coatcheck']}"
+    )
+
+
+def test_only_new_text_is_scanned(agent, provider, monkeypatch):
+    agent = agent(system="You are careful. " * 20, tools=TOOLS)
+    for number in range(5):
+        provider.will(Say(f"Answer {number}. " * 20))
+        agent.say(f"Question {number} from {MAIL}. " * 20)
+    scanned, scan = [], Detector.scan
+    monkeypatch.setattr(
+        Detector, "scan", lambda self, text, **options: scanned.append(text) or scan(self, text, **options)
+    )
+
+    agent.say("The last question. " * 20)
+
+    assert {text[:8] for text in scanned if len(text) > 64} <= {"Answer 4", "The last"}
+
+
+def test_a_card_code_restores_but_is_never_stored(agent, provider, proxy):
+    key = "sk-codes"
+    first = agent(tools=TOOLS, key=key)
+    first.say(f"card {card()}, CVV 737")
+    code = token(provider.last.text, "card_code")
+    provider.will(call("run", value=code))
+    assert first.say("Pay now.").calls == [("run", {"value": "737"})]
+    first.answer("paid with 737")
+    assert provider.last.results == [f"paid with {code}"]
+    assert provider.is_append_only()
+
+    async def stored(store):
+        return await store.vault.issued([code.partition("-")[2]]), await store.journal.read(
+            "SELECT count(*) FROM items"
+        )
+
+    before = proxy.with_store(stored)
+    provider.will(Say("ok"), call("run", value=code))
+    second = agent(tools=TOOLS, key=key)
+    second.say(f"card {card()}, CVV 848")
+    assert proxy.with_store(stored) == before  # the same items: nothing stored depends on the code
+    assert before[0] == set()
+    assert second.say("Pay again.").calls == [("run", {"value": "848"})]
+
+
+def data_url(kind, data):
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+PDF, PNG = b"%PDF-1.7 plain", b"\x89PNG\0"
+TEXT = f"name,mail\nA,{MAIL}\n".encode("utf-8-sig")
+FILES = {
+    "chat": lambda data: {
+        "type": "file",
+        "file": {"filename": "a.csv", "file_data": data_url("text/csv", data)},
+    },
+    "responses": lambda data: {
+        "type": "input_file",
+        "filename": "a.csv",
+        "file_data": data_url("text/csv", data),
+    },
+    "messages": lambda data: {
+        "type": "document",
+        "source": {"type": "base64", "media_type": "text/csv", "data": base64.b64encode(data).decode()},
+    },
+}
+IMAGES = {
+    "chat": {"type": "image_url", "image_url": {"url": data_url("image/png", PNG)}},
+    "responses": {"type": "input_image", "image_url": data_url("image/png", PNG)},
+    "messages": {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": api_key()}},
+}
+
+
+def test_an_attached_text_file_goes_as_masked_text(make_agent, api, provider):
+    make_agent(api, False).say([FILES[api](TEXT)])
+    assert f"name,mail\nA,{token(provider.last.text, 'email')}" in provider.last.text
+
+
+def test_media_is_refused_when_new_and_withheld_when_old(make_agent, api, provider):
+    for part in (IMAGES[api], FILES[api](PDF)):
+        agent = make_agent(api, False)
+        with pytest.raises(API_ERRORS, match="media: allow") as error:
+            agent.say([part])
+        assert error.value.status_code == 400
+        agent.history.append({"role": "assistant", "content": "I see."})
+        agent.say("And now?")
+        assert "Coatcheck withheld" in provider.last.text
+    assert len(provider.seen) == 2
+    assert "base64" not in provider.everything
+
+
+def test_policy_can_allow_media(make_agent, api, provider, start):
+    make_agent(api, False, on=start("media: allow")).say([IMAGES[api]])
+    assert json.dumps(IMAGES[api]) in provider.last.text
