@@ -70,7 +70,7 @@ def phrases(words: str) -> Iterator[str]:
     for entry in fold(words).lower().split(";"):
         parts = re.split(r"[{}]", " ".join(entry.split()))
         for choice in product(*(part.split(",") if i % 2 else [part] for i, part in enumerate(parts))):
-            if phrase := "".join(choice):
+            if phrase := "".join(choice).strip():
                 yield phrase
 
 

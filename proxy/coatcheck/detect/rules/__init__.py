@@ -1,13 +1,33 @@
 """The built-in rules."""
 
-from coatcheck.detect.rules import cards, credentials, emails, identifiers, passwords, phones, providers
+from coatcheck.detect.rules import (
+    addresses,
+    cards,
+    credentials,
+    emails,
+    identifiers,
+    markings,
+    passwords,
+    people,
+    phones,
+    providers,
+    traces,
+)
 
-RULES = (
-    *cards.RULES,
-    *identifiers.RULES,
-    *phones.RULES,
-    *emails.RULES,
-    *providers.RULES,
-    *credentials.RULES,
-    *passwords.RULES,
+RULES = tuple(
+    rule
+    for module in (
+        cards,
+        identifiers,
+        phones,
+        emails,
+        providers,
+        credentials,
+        passwords,
+        addresses,
+        traces,
+        markings,
+        people,
+    )
+    for rule in module.RULES
 )

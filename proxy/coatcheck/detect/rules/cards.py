@@ -15,6 +15,7 @@ _SEPARATOR = r"(?:[ .+_-]|  | - |\r?\n)"
 _GROUPED = (
     rf"\d{{4}}{_SEPARATOR}(?:\d{{6}}{_SEPARATOR}\d{{4,5}}|\d{{4}}{_SEPARATOR}\d{{4}}{_SEPARATOR}\d{{1,4}})"
 )
+_SPREAD = r"[2-6](?:[ .-]\d){14,15}|[2-6]\d{7} \d{8}"
 _LAST_GROUP = Pattern(r"[ -]\d{3}\b")
 _GROUP_BEFORE = Pattern(r"(?:\b\d{4}[ .-]){2}\Z")
 _EXPIRY = r"(?:0?[1-9]|1[0-2]) ?[/|.-] ?(?:20)?[2-4]\d(?![\d/.-]\d|\d)"
@@ -136,7 +137,7 @@ RULES = (
             "at 1700000000004",
             "0.4111111111111111",
         ),
-        shape=rf"(?:\b|_)(?:[2-689]\d{{12,18}}|{_GROUPED}|[2-6](?:[ .-]\d){{14,15}}|[2-6]\d{{7}} \d{{8}})(?:\b|_)",
+        shape=rf"(?:\b|_)(?:[2-689]\d{{12,18}}|{_GROUPED}|{_SPREAD})(?:\b|_)",
     ),
     Rule(
         ("card_code",),

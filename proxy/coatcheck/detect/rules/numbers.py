@@ -149,6 +149,8 @@ class Labelled(msgspec.Struct, frozen=True):
             if _OTHER_FIELD.re.search(between) or _OTHER_PROPERTY.re.search(between) or len(between) > 70:
                 break
             tight = at == label_end and bool(TIGHT.re.fullmatch(between))
+            # `NIP-123…` is how reference codes are built, so there the checksum must agree.
+            tight = tight and not (between == "-" and self.check)
             while end := self._take(page, start, len(view), tight):
                 reached = end
                 if (start := _LIST.end(view, end)) == end:

@@ -1,0 +1,324 @@
+"""Street addresses of Poland, the rest of the EU, the UK and the US.
+
+The core of an address is a street and a number, known by its word for "street" or by the postcode
+after it. A flat, a postcode, a town and a country join it. After a label, a looser shape is enough.
+"""
+
+from coatcheck.detect.reading import undisguise
+from coatcheck.detect.rule import MASKED, NEWLINE, Page, Pattern, Rule, phrases
+from coatcheck.detect.rules.literals import is_placeholder
+
+
+def _either(words: str) -> str:
+    """A pattern for any of these words in lower case, capitalised or in capitals."""
+    return "(?i:" + "|".join(word.replace(".", r"\.") for word in phrases(words)) + ")"
+
+
+_POLISH = _either("""ul.; ul; ulic{a,y,ę,ą}; al.; alej{a,e,i,ę,ą,ach}; alei; os.; osiedl{e,u,a}; pl.;
+    plac{,u,em}; rond{o,a,zie}; skwer{,ze,u}; bulwar{,ze,u}; ryn{ek,ku}; wybrzeż{e,u}""")
+_LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allée; impasse; chemin; quai;
+    cours; via; viale; vicolo; piazza; piazzale; corso; largo; strada; calle; c/; carrer; paseo; plaza;
+    plaça; camino; carretera; ronda; rua; travessa; praça; estrada; alameda; str.; bulevardul; calea; aleea;
+    ulice; náměstí; nám.; námestie; třída; trg; бул.; οδός; λεωφόρος; triq; sráid; πλατεία; rambla; passeig;
+    place; route; square; chaussée; piața""")
+_ENGLISH = _either("""street; st; avenue; ave; road; rd; boulevard; blvd; lane; ln; drive; dr; court; ct;
+    place; pl; square; sq; terrace; way; parkway; pkwy; highway; hwy; circle; cir; crescent; close; gardens;
+    grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf""")
+_GLUED = _either("""strasse; straße; str.; str; gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
+    gracht; kade; dijk; singel; dreef; gatan; vägen; gränd; torget; gade; vej; vænget; stræde; veien; vegen;
+    gata; katu; kuja; polku; vei; vegur; braut; stræti; stigen; backen; steig; pfad; chaussee; markt; ntie;
+    stie; itie; atie""")
+_TRAILING = _either("""strasse; straße; str.; gasse; weg; platz; allee; ring; utca; u.; út; útja; tér;
+    körút; krt.; rkp.; ulica; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee; puiestee;
+    gata; gatan; gate; vei; allé; põik; utcája; köz; väg; vej; gade""")
+_UNIT_WORD = _either("""apt; apartment; suite; ste; unit; flat; floor; fl; room; building; bldg; m; lok;
+    lokal; mieszk; mieszkania; mieszkanie; kl; bud; piso; planta; bât; appt; étage; int; interno; scala;
+    bus; top; stiege; ap; bl; sc; et; lgh""")
+_COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; España; Italy; Italia; Portugal;
+    Netherlands; The Netherlands; Nederland; Belgium; België; Belgique; Austria; Österreich; Switzerland;
+    Czech Republic; Czechia; Slovakia; Hungary; Romania; Bulgaria; Greece; Croatia; Slovenia; Sweden;
+    Sverige; Denmark; Danmark; Finland; Suomi; Norway; Estonia; Latvia; Lithuania; Ireland; Luxembourg;
+    Malta; Cyprus; United Kingdom; UK; England; Scotland; Wales; United States; USA; Canada; Australia""")
+
+_PARTICLE = r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von|am|an|im|upon|on|sur|en|nad|pod|i|y|e|[dl]')"
+_CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
+_TITLE = r"(?:sw|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
+_NAME = rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}{_CAPITAL}(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{_CAPITAL}){{0,4}}"
+_NUMBER = (
+    r"\d{1,5}(?:[A-Za-z]| [A-Z](?![\w.']))?(?: ?[/-] ?\d{1,4}[A-Za-z]?|/[A-Z]\d{0,3}){0,2}(?![\w%]|[.:]\d)"
+)
+_NUMBER_SIGN = r"(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|c)\.?o? ?|#)?"
+_UNIT = rf"(?:\b{_UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|\d\.?o(?: ?[A-Z]\b| izq| dcha)?"
+_HOUSE = r"(?<![\w.,:/$#-])(?:\d{1,5} )?\d{1,6}(?:[A-Za-z]|-\d{1,4})?,? "
+_POSTCODE = (
+    r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?= [A-Z'])|\d{3} \d\d|"
+    r"(?:[A-Z]{1,2}-)?\d{4,6}"
+    r"|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|[A-Z]\d\d [A-Z\d]{4})(?![\w/-]|[.:]\d)"
+)
+_NOT_A_TOWN = r"(?!(?:NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
+_TOWN_WORD = rf"{_NOT_A_TOWN}(?:St\. )?{_CAPITAL}(?![\w@:'-])"
+_TOWN = rf"{_TOWN_WORD}(?: (?:{_PARTICLE} ){{0,2}}{_TOWN_WORD}){{0,3}}"
+_GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?|\.?, ?| - | {{1,2}})"
+
+_UNITS = Pattern(rf"(?:(?: {_TOWN})??\.?{_GAP}?(?:{_UNIT})){{0,3}}")
+_LOCALITY = Pattern(
+    rf"\.?{_GAP}(?:{_POSTCODE},? {_TOWN}(?: \([A-Z]{{2}}\))?|(?:{_TOWN}{_GAP}){{1,4}}{_POSTCODE}"
+    rf"(?! [a-z]+ \d)"
+    rf"|{_POSTCODE}(?=[.,]|\s*\n|\Z)|(?:{_TOWN}{_GAP}){{1,3}}?{_COUNTRY}\b)"
+)
+_TOWN_AFTER_UNIT = Pattern(rf"{_GAP}{_TOWN}(?:, {_TOWN})?")
+_CROSSING = Pattern(rf" (?:and|&) {_NAME}")
+_BARE_TOWN = Pattern(rf"\.?, {_TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
+_ITS_COUNTRY = Pattern(rf"{_GAP}{_COUNTRY}\b")
+_BEFORE = Pattern(rf"(?:\b{_POSTCODE} {_TOWN}, ?|(?:{_UNIT}),? |{_HOUSE})\Z")
+
+
+def _canonical(page: Page, start: int, end: int) -> str:
+    return " ".join(undisguise(page.plain[start:end]).lower().split())
+
+
+def _extend(view: str, end: int) -> tuple[int, bool]:
+    """The end of the address whose street ends at `end`, and whether it has a postcode."""
+    unit_end = _UNITS.end(view, end)
+    located = _LOCALITY.end(view, unit_end)
+    town = (_TOWN_AFTER_UNIT if unit_end > end else _BARE_TOWN).end(view, unit_end)
+    return _ITS_COUNTRY.end(view, located if located > unit_end else town), located > unit_end
+
+
+def _mark(page: Page, start: int, end: int, evident: bool = True) -> int:
+    if page.before(start, 1) in ", " and (before := _BEFORE.re.search(page.view, max(0, start - 48), start)):
+        start = before.start()
+    if page.before(start, 10) == "corner of ":
+        end = _CROSSING.end(page.view, end)
+    return page.mark(start, end, "address", _canonical(page, start, end), evident)
+
+
+def _street(cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str = "") -> Rule:
+    """`pattern` is a street with its number, starting at most `back` characters before `cue`.
+
+    One that also matches `doubtful` could be other prose, and needs a postcode or a preposition.
+    """
+    whole, doubt = Pattern(pattern), Pattern(doubtful)
+
+    def read(page: Page, cue_start: int, cue_end: int) -> int | None:
+        view = page.view
+        found = (
+            whole.re.search(view, max(0, cue_start - back), cue_end + 120)
+            if back
+            else whole.re.match(view, cue_start)
+        )
+        if not found or found.start() > cue_start or found.end() <= cue_start:
+            return None
+        end, located = _extend(view, found.end())
+        if doubtful and not located and doubt.re.search(found[0]):
+            introduced = _PREPOSITION.re.search(view, max(0, found.start() - 12), found.start())
+            if not introduced or (
+                found[0].islower()
+                and not _UNITS.end(view, found.end()) > found.end()
+                and not _SURE.re.search(found[0])
+            ):
+                return None
+        return _mark(page, found.start(), end)
+
+    return Rule(("address",), read, examples, shape=cue)
+
+
+_PREPOSITION = Pattern(r"(?i)(?:\b(?:at|on|to|is|przy|na|au|en|in|em)|(?:address|adres\w*):?) \Z")
+_SURE = Pattern(r"\b(?:street|avenue|road|rue|calle|rua|ulic.)\b")
+_COMPASS = r"(?:[NSEW]|[NS][EW]|North|South|East|West)\b"
+_LOWER_NAME = r"[a-z]{3,20}(?: [a-z]{2,20}){0,2}"
+
+_LABELLED = Pattern(
+    r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?: (?!is|to)[a-z]{1,18}){0,3}?"
+    r"(?:[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|(?<=adresem)|"
+    r"(?<=adres))\s{0,8}[\"']?"
+)
+_LINE = Pattern(rf"[^\n\r\"<>|;{{}}\[\]=(){MASKED}]{{4,160}}")
+_SENTENCE_END = Pattern(
+    r"(?<=[\w]{4})[.?!](?: |\Z)|[?!]|(?<=\d)\. [A-Z][a-z]* [a-z]|,? (?:and|but|so|or|oraz|NIP|PESEL"
+    r"|REGON|tel|phone|e-?mail|legitym\w+)\b|,? [\w-]+:|'(?:,|\Z)"
+)
+_LOOSE = Pattern(
+    rf"(?:\d{{1,6}}[A-Za-z]?,? ){{1,2}}[A-Za-z][A-Za-z'.-]+ [A-Za-z].*|\d{{1,5}} [A-Z][a-z]{{3,}}.*"
+    rf"|(?:[A-Za-z][A-Za-z'.-]*,? ){{1,5}}{_NUMBER}(?:[,.].*| [A-Z\d].*| {_UNIT_WORD}.*)?"
+    rf"|\d\d-\d{{3}} [A-Z].*\d.*"
+)
+_TECHNICAL = Pattern(
+    r"(?i)0x|\d\.\d+\.\d|@|_|://|\b(?:ip|ipv[46]|mac|port|bits?|bytes?|memory|line|page|range|e-?mail"
+    r"|must|should|of|the|is)\b"
+)
+_OTHER_ADDRESS = Pattern(
+    r"(?i)(?:\b|_)(?:ip|ipv\d|mac|e?-?mail|web|url|memory|base|virtual|server|host|remote|local|bind"
+    r"|wallet|contract)[ _-]?\Z"
+)
+_STREET_FIELD = Pattern(r"(?i)street|ulica|stra[sz]+e|line.?\d|addr\w*?.?\d")
+_WORDS_AND_NUMBERS = Pattern(r"[A-Za-z\d][A-Za-z\d\s,.'/#()-]{3,200}")
+_NOT_A_PLACE = Pattern(r"(?i).*(?:id|type|name|count|format|family|label|description|state|city|country)")
+
+
+def _read_labelled(page: Page, start: int, end: int) -> int | None:
+    view = page.view
+    if not (link := _LABELLED.re.match(view, end)) or not (line := _LINE.re.match(view, link.end())):
+        return None
+    if _OTHER_ADDRESS.re.search(view, max(0, start - 10), start) or _TECHNICAL.re.search(
+        link[0].replace("_", "").replace(" is", "")
+    ):
+        return None
+    first, last = line.span()
+    if view[first - 1] == view[last : last + 1] == '"':
+        _fill(page, first, last, view[start : link.end()].rstrip("\"':= \t\n"))
+        return last
+    if stop := _SENTENCE_END.re.search(view, first, last):
+        last = stop.start()
+    last = first + len(view[first:last].rstrip(" ,.'"))
+    if not _LOOSE.re.fullmatch(view, first, last) or _TECHNICAL.re.search(view, first, last):
+        return None
+    return _mark(page, first, _extend(view, last)[0], evident=False)
+
+
+def _fill(page: Page, start: int, end: int, label: str) -> None:
+    text = page.view[start:end]
+    if not _WORDS_AND_NUMBERS.re.fullmatch(text) or is_placeholder(text) or _NOT_A_PLACE.re.fullmatch(label):
+        return
+    numbered = any(map(str.isdigit, text)) and " " in text
+    if (numbered or (_STREET_FIELD.re.search(label) and text.istitle())) and not (
+        _TECHNICAL.re.search(text) and not text.istitle()
+    ):
+        page.mark(start, end, "address", _canonical(page, start, end))
+
+
+_BARE_STREET = rf"(?:{_HOUSE})?{_NAME}{_NUMBER_SIGN}{_NUMBER}|{_HOUSE}{_NAME}"
+_LINE_BEFORE = Pattern(
+    rf"(?<![\w.-])({_BARE_STREET})\.?(?:{_GAP}(?:{_UNIT})){{0,2}}(?:{_GAP}{_TOWN}){{0,2}}{_GAP}\Z"
+)
+_UNIT_FIRST = Pattern(_UNIT)
+_PLACE = Pattern(rf" ({_BARE_STREET})")
+
+
+def _read_before_postcode(page: Page, start: int, end: int) -> int | None:
+    """An address with no word for "street": a village and a number, then a flat or a postcode."""
+    view = page.view
+    start += len(view[start:end]) - len(view[start:end].lstrip(", \n"))
+    if not (street := _LINE_BEFORE.re.search(view, max(0, start - 120), start)) or _HEADING.re.match(
+        street[1]
+    ):
+        return None
+    last, located = _extend(view, street.end(1))
+    return (
+        _mark(page, street.start(), last)
+        if last > start and (located or _UNIT_FIRST.re.match(view, start))
+        else None
+    )
+
+
+def _read_located(page: Page, _: int, end: int) -> int | None:
+    """A name and a number after words such as "lives at"."""
+    street = _PLACE.re.match(page.view, end)
+    if not street or _HEADING.re.match(street[1]):
+        return None
+    return _mark(page, street.start(1), _extend(page.view, street.end())[0], evident=False)
+
+
+_HEADING = Pattern(
+    r"(?:\d+ )?(?:Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec|January|February|March|April"
+    r"|August|September|October"
+    r"|November|December|Copyright|Version|Python|Vol|Volume|Chapter|Section|Page|Table|Figure|RFC|ISO"
+    r"|No|Step|Line|[AP]M|UTC|Windows|Ubuntu|Port|Level|Test)\b"
+)
+
+RULES = (
+    _street(
+        rf"\b{_POLISH} ?(?:[A-Z\d]|[a-z]+\.? [A-Za-z\d])",
+        rf"(?<!et )(?<![./]){_POLISH}(?:(?<=\.)\s?|\s)(?:{_NAME}|"
+        rf"(?<=[Uu]l\. ){_LOWER_NAME}){_NUMBER_SIGN}{_NUMBER}|Ryn(?:ek|ku) {_NUMBER}",
+        "przy «ul. Długiej 12/4, 00-238 Warszawa», NIP",
+        "«al. Jana Pawła II 43 m. 4» w Warszawie",
+        "«31-120 Kraków, os. 3 Maja 7a»",
+        "Smith et al. Nature 12",
+    ),
+    _street(
+        rf"\b{_LEADING} ?(?:[A-Z]|d[eaiou']|l[aeo])|\b[Rr]ue [a-z]",
+        rf"(?:{_HOUSE}(?:bis |ter )?(?!via ){_LEADING} (?:{_NAME}|(?<=[Rr]ue ){_LOWER_NAME}"
+        rf"(?: {_NAME})?)(?:{_NUMBER_SIGN}(?!\d{{4,5}} {_TOWN_WORD}(?! ?\.? ?\d)){_NUMBER})?"
+        rf"|(?:{_HOUSE})?(?<![\w.]){_LEADING}(?:(?<=[./]) ?| ){_NAME}{_NUMBER_SIGN}{_NUMBER})",
+        "«12 rue de la Paix, 75002 Paris»",
+        "«Via Roma 10, 20121 Milano (MI)»",
+        "«Calle de Alcalá, 45, 28014 Madrid»",
+        "sent via Outlook 365",
+        back=16,
+        doubtful=r"^(?:\d+ )?(?:via|VIA|Via [A-Z]{2}|cours|largo|str\.|(?i:place|route|square))",
+    ),
+    _street(
+        rf"\b\d+[A-Za-z]?,? (?:[A-Za-z\d][\w'.]* ){{1,3}}{_ENGLISH}\b",
+        rf"{_HOUSE}(?:{_COMPASS}\.? )?(?:(?:(?:{_CAPITAL}\.?|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}(?=[A-Z]"
+        rf"|street|road|avenue)|(?:[a-z]{{3,15}} ){{1,2}})"
+        rf"{_ENGLISH}(?![\w(=:-])(?:\.? {_COMPASS})?",
+        "«221B Baker Street, London NW1 6XE»",
+        "«1600 Pennsylvania Ave NW, Suite 4\nWashington, DC 20500»",
+        "I live at «12 elm street».",
+        "the 3 best way to close",
+        back=6,
+        doubtful=r"^\S+ (?:\d+ )?[a-z]|(?i:\b(?:close|row|walk|way|place|drive|court|square|circle|pl|dr|ct|hill|trail|sq|ln))\Z",
+    ),
+    _street(
+        rf"[a-z]{_GLUED} ?\d",
+        rf"(?:{_HOUSE})?(?<![\w.-])(?:(?:Alte|Neue|Grose|Kleine|Oude|Nieuwe|Sankt|Stora|Norra|Sodra"
+        rf"|Van) )?[A-Za-z][A-Za-z-]{{2,40}}{_GLUED} ?{_NUMBER}",
+        "«Hauptstraße 5, 10115 Berlin»",
+        "«Keizersgracht 123, 1015 CJ Amsterdam»",
+        "substr 1",
+        back=48,
+        doubtful=r"^[a-z]|str ?\d|[a-z]\d|(?:gata|gade|kade|tie) ",
+    ),
+    _street(
+        rf"[a-z] {_TRAILING} \d",
+        rf"(?:{_HOUSE})?(?<![\w.-])(?:{_CAPITAL} ){{1,2}}(?:[a-z]{{4,12}} (?=ut))?{_TRAILING} {_NUMBER}",
+        "«Berliner Straße 12a»",
+        "«Andrássy út 60»",
+        back=48,
+        doubtful=r"(?i) (?:ring|tee|gate|g\.|pr\.|mnt) \d",
+    ),
+    _street(
+        r"\b(?:P\.? ?O\.? (?i:box)|Postfach|Postbus|(?i:skr(?:ytka|\.) poczt)|PSC \d|Unit \d+,? Box)",
+        r"(?:P\.? ?O\.? (?i:box)|Postfach|Postbus|(?i:skr(?:ytka|\.) poczt)\S*|(?:PSC"
+        r"|Unit) \d+,? Box) (?:nr )?\d{1,6}\b",
+        "«P.O. Box 123, Austin, TX 78701»",
+    ),
+    Rule(
+        ("address",),
+        _read_before_postcode,
+        (
+            "zam. «Zalesie Górne 15, 05-540 Zalesie»",
+            "«Am Markt 3\n28195 Bremen»",
+            "«4 Fox Hollow, Salem, MA 01970»",
+            "May 3, 2024 Release",
+        ),
+        shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]|(?:, ?|\n)(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?) [A-Z][a-z]"
+        r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d|, [A-Z]{2},? \d{5}\b| [A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b",
+    ),
+    Rule(
+        ("address",),
+        _read_located,
+        ("She lives at «Hoge Wei 32».", "Meet me at 5 PM"),
+        words="""{live,lives,living,lived,reside,resides,residing,located,situated,based,staying} {at,on};
+        meet {me,us} at; moved to; corner of; mieszka{,m,my} {przy,na,w,we}; wohn{e,t} {in der,am};
+        habite au; vivo en""",
+    ),
+    Rule(
+        ("address",),
+        _read_labelled,
+        (
+            "Adres zamieszkania: «Wólka 12»",
+            '{"address1": "«975 Sunset»"}',
+            "My address is «5 Kestrel Rise».",
+            "IP address: 10.0.0.1",
+            "address = 5 * size",
+        ),
+        words="""address; addresses; addr; street; adres{,u,em,ie,se,sa,ss,as,e}; zam; zamieszka*;
+        zameldowan*; siedzib{a,ą,y}; ulica; anschrift; {liefer,rechnungs,wohn}{adresse,anschrift}; wohnhaft;
+        strasse; straße; domicil{e,io,iu}; dirección; indirizzo; residenza; morada; endereço; bydliště;
+        bydlisko; lakcím; cím; osoite; aadress; naslov; διεύθυνση; адрес; indirizz; seoladh;
+        {ship,deliver,bill} to""",
+        fill=_fill,
+    ),
+)
