@@ -7,8 +7,9 @@ from functools import cached_property
 import re2
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from coatcheck.detect.rule import Page, Rule, phrases
+from coatcheck.detect.rule import Page, Pattern, Rule, phrases
 
+_LONGEST_SHAPE = 1024
 _LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 
 
@@ -36,7 +37,8 @@ class Words:
                     # Short words stand inside many others, so the automaton checks their edges itself.
                     edges = [(b"", b"")]
                     if len(word) <= 4 and not open_start:
-                        edges = [(b" ", b"")] if open_end else [(b" ", b" "), (b"", b"  "), (b" ", b"n")]
+                        edges = [(b" ", b"")] if open_end else [(b" ", b" ")]
+                        edges += [(b"", b"  "), (b" ", b"nu")] if rule.fill else []  # userSsn":, ssnNumber
                     for left, right in edges:
                         needles.append(left + word + right)
                         self._entries.append((rule, len(left) - 1, len(word), open_start, open_end))
@@ -58,27 +60,30 @@ class Words:
 
 
 class Shapes:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = [rule for rule in rules if rule.shape]
-        options = re2.Options()
-        options.encoding = re2.Options.Encoding.LATIN1
-        options.never_capture = True
-        options.max_mem = 24 << 20
-        either = "|".join(f"(?:{rule.shape})" for rule in self._rules)
-        self.search = re2.compile(either.encode() or b"\xff", options).search
+    """One expression finds the next place where any shape starts, and a set tells which shapes do."""
 
-    @cached_property
-    def _matchers(self) -> list[tuple[Rule, re.Pattern[str]]]:
-        return [(rule, re.compile(rule.shape, re.ASCII)) for rule in self._rules]
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = [(rule, Pattern(rule.shape)) for rule in rules if rule.shape]
+        self._options = re2.Options()
+        self._options.encoding = re2.Options.Encoding.LATIN1
+        self._options.never_capture = True
+        self._options.max_mem = 48 << 20  # a ceiling for automata that grow with what they have read
+        either = "|".join(f"(?:{rule.shape})" for rule, _ in self._rules)
+        self.search = re2.compile(either.encode(), self._options).search
+        self._starting = re2.Set.MatchSet(self._options)
+        for rule, _ in self._rules:
+            self._starting.Add(f"(?s:.)(?:{rule.shape})".encode())
+        self._starting.Compile()
 
     def read(self, page: Page, data: bytes, at: int) -> None:
         """Runs the rules whose shapes start at `at`, and so on to the end."""
-        view = page.view
-        read_to: dict[Rule, int] = {}
+        read_to: dict[int, int] = {}
         while True:
-            for rule, pattern in self._matchers:
-                if (match := pattern.match(view, at)) and at >= read_to.get(rule, 0):
-                    read_to[rule] = rule.read(page, at, match.end()) or 0
+            ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
+            for index in sorted(self._starting.Match(ahead) or ()):
+                rule, shape = self._rules[index]
+                if at >= read_to.get(index, 0) and (match := shape.re.match(page.view, at)):
+                    read_to[index] = rule.read(page, at, match.end()) or 0
             if not (found := self.search(data, at + 1)):
                 return
             at = found.start()

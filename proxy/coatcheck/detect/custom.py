@@ -8,7 +8,8 @@ from typing import Any
 import re2
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from coatcheck.detect.reading import fold, undisguise
+from coatcheck.detect.ner import NameModel
+from coatcheck.detect.reading import fold, undisguise, well_formed
 from coatcheck.detect.rule import Page, Pattern, Rule
 from coatcheck.detect.rules import numbers
 from coatcheck.detect.span import Span
@@ -35,6 +36,11 @@ class Custom:
                     list(words), implementation=Implementation.ContiguousNFA, store_patterns=False
                 )
                 self.finders.append(partial(_find_words, name, automaton))
+            if kind.model:
+                if name != "person":
+                    raise CoatcheckError(f"kinds.{name}.model: only `person` takes a model")
+                self.finders.append(NameModel(kind.model).find)
+                self.slow = True
         self._exceptions = {
             name: {form for text in kind.exceptions for form in _forms(name, text)}
             for name, kind in kinds.items()
@@ -69,14 +75,11 @@ def _compile(kind: str, pattern: str) -> Any:
     return compiled
 
 
-def _well_formed(text: str) -> str:
-    """Lone surrogates, which JSON can spell, cannot be handed to a library that reads UTF-8."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _find_pattern(kind: str, pattern: Any, page: Page) -> None:
     # The folded view catches full-width digits; the plain text, patterns that hold accented letters.
-    for text in {page.view, _well_formed(page.plain)}:
+    for text in {page.view, well_formed(page.plain)}:
         if not pattern.search(text):
             continue
         for match in pattern.finditer(text):
@@ -92,7 +95,7 @@ def _find_pattern(kind: str, pattern: Any, page: Page) -> None:
 def _comparable(text: str) -> str:
     for odd, plain in zip("\n\t\u00a0İ", "   i", strict=True):
         text = text.replace(odd, plain)
-    return _well_formed(text).lower()
+    return well_formed(text).lower()
 
 
 def _find_words(kind: str, automaton: AhoCorasick, page: Page) -> None:

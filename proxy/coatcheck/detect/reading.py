@@ -52,7 +52,6 @@ def _likenesses() -> str:
     table = [FOREIGN] * 0x10000
     for first, last in ((0, 0x700), (0x1E00, 0x2200), (0x3000, 0x3001), (0xFF01, 0xFF5F)):
         table[first:last] = map(_likeness, map(chr, range(first, last)))
-    table[ord("…")] = FOREIGN
     return "".join(table)
 
 
@@ -68,6 +67,11 @@ codecs.register_error("coatcheck.fold", _fold_run)
 def fold(text: str) -> str:
     """`text` in ASCII, at the same length."""
     return text if text.isascii() else text.encode("ascii", "coatcheck.fold").decode()
+
+
+def well_formed(text: str) -> str:
+    """Lone surrogates, which JSON can spell, cannot be handed to a library that reads UTF-8."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def quote_depth(backslashes: int) -> int:

@@ -11,7 +11,7 @@ _MAX_HEADER = 2000
 _CELL_END = Pattern(r"""[\w .()/-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)""")
 _LINE_NUMBER = Pattern(r" *\d{1,6}(?:\t|: ?)")
 _NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'-]{0,60})?")
-_RULER = Pattern(r"[-+=|: \t]{3,}\r?(?:\n|\Z)")
+_RULER = Pattern(r"(?=[+|: \t]{0,8}[-=]{2})[-+=|: \t]{3,}\r?(?:\n|\Z)")
 _CELLS = {
     sign: Pattern(rf' *(?:"((?:[^"]|""){{0,2000}})" *(?=[{sign}\r\n]|\Z)|([^{sign}\r\n]*))')
     for sign in ",;|\t"
@@ -50,9 +50,17 @@ def read(page: Page, start: int, end: int, fill: Fill) -> int:
     # Lists of names in source code are indented, or end in a comma.
     if sign != "|" and (header[0].isspace() or header.endswith((",", ";", ")"))):
         return line_end
+    above = page.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2]
+    if sign in header and above.count(sign) == header.count(sign) and view[line - 1] == "\n" and _is_row(above, sign):
+        return line_end  # a row, not the header
     if sign not in header and not _is_lone_header(page, line, line_end):
         return line_end
     return max(line_end, _fill_rows(page, _delimited_rows(page, line, sign, numbered), fill))
+
+
+def _is_row(line: str, sign: str) -> bool:
+    """A sentence that introduces a table can hold as many commas as its rows do."""
+    return sign != "," or (", " not in line and not line.endswith(":"))
 
 
 def _is_lone_header(page: Page, line: int, line_end: int) -> bool:
@@ -63,7 +71,7 @@ def _fill_rows(page: Page, rows: Iterator[list[Cell]], fill: Fill) -> int:
     header = next(rows, [])
     names = [page.view[start:end].strip(' \t\n*`"[]') for start, end in header]
     reached = header[-1][1] if header else 0
-    if not all(map(_NAME.re.fullmatch, names)):
+    if not all(map(_NAME.re.fullmatch, names)) or (names[-1:] == [""] and len(names) == 2):
         return reached
     for row in rows:
         if len(row) != len(names):

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 
 import msgspec
 
-from coatcheck.detect.reading import quote_depth
+from coatcheck.detect.reading import FOREIGN, quote_depth
 from coatcheck.detect.rule import NEWLINE, Page, Pattern
 
 _ASSIGNMENT = Pattern(
     r"""(?x)
     (?: ["']? (?:,|[ \t]|NEWLINE){1,3} \s{0,40} ["']? (?i:value|content) )?  # {"name": NAME, "value": …}
-    (?P<closer> ["'`\]*]{0,3} ) [ \t]{0,40}
-    (?: :[ ]?[A-Za-z&][\w.\[\]|&' ]{1,24}[ ](?==[ ]) | (?:string|\[\d*\])[ ]?(?==) )?  # a declared type
-    (?P<sign> :{1,3}= | => | (?:\?\??|[+.]|\|\|)= | [=!]?==? | :(?!:|//) | <- | -> | (?<![ \t])>(?:<!\[CDATA\[)? )
+    (?P<closer> ["'`\]*)]{0,3} ) [ \t]{0,40}
+    (?: :[ ]?[A-Za-z&][\w.\[\]|&' ]{1,24}[ ](?==[ ]) | (?:string|\[\d*\])[ ]*(?==) )?  # a declared type
+    (?P<sign> :{1,3}= | => | (?:\?\??|[+.]|\|\|)= | [=!]?==?
+    | :-(?=\w) | :(?!:|//) | <- | -> | >(?:<!\[CDATA\[)? )
     (?:\*\*)? [ \t]{0,40} (?: NEWLINE (?=["'][^\n:]*\n) )?
     """.replace("NEWLINE", NEWLINE.replace(" *", "[ ]*").replace(" ?", "[ ]?"))
 )
-_OPENER = Pattern(r"""(?:[bruBRUNL@]{1,2}(?=["']))?("{3}(?!")|'{3}(?!')|["'`])""")
+_OPENER = Pattern(r"""(?:[bfruBRUNL@]{1,2}(?=["']))?("{3}(?!")|'{3}(?!')|["'`])""")
 _CLOSERS = {quote: Pattern(rf'[{quote}"\r\n]') for quote in "\"'`<"}
 _BREAK = Pattern(r"""[\s"'`&;,<\x1a]""")
 _NEXT_PAIR = Pattern(r"""[&;,](?:[\w .\[\]-]{1,40}=|[\s"'\x1a&;]|\Z|\w+:)""")
@@ -124,6 +125,8 @@ def _bare_end(page: Page, start: int, encoded: bool) -> int:
         if char in "&;,":
             ends = written[0] != "%" or encoded
             ends = ends and bool(_NEXT_PAIR.re.match(view, at - 1))
+        elif char == FOREIGN:  # a sign such as € is part of a word, but Chinese prose needs no space after one
+            ends = page.plain[at - 1] >= "\u3000"
         elif char == "<":
             ends = bool(_TAG.re.match(view, at - 1))
         elif char in "\"'`":

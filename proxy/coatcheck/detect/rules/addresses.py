@@ -24,10 +24,11 @@ _LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; all�
 _ENGLISH = _either("""street; st; avenue; ave; road; rd; boulevard; blvd; lane; ln; drive; dr; court; ct;
     place; pl; square; sq; terrace; way; parkway; pkwy; highway; hwy; circle; cir; crescent; close; gardens;
     grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf""")
-_GLUED = _either("""strasse; straße; str.; str; gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
+_ENDINGS = """strasse; straße;  gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
     gracht; kade; dijk; singel; dreef; gatan; vägen; gränd; torget; gade; vej; vænget; stræde; veien; vegen;
     gata; katu; kuja; polku; vei; vegur; braut; stræti; stigen; backen; steig; pfad; chaussee; markt; ntie;
-    stie; itie; atie""")
+    stie; itie; atie"""
+_GLUED = _either(f"{_ENDINGS}; str.; str")
 _TRAILING = _either("""strasse; straße; str.; gasse; weg; platz; allee; ring; utca; u.; út; útja; tér;
     körút; krt.; rkp.; ulica; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee; puiestee;
     gata; gatan; gate; vei; allé; põik; utcája; köz; väg; vej; gade""")
@@ -49,7 +50,7 @@ _NUMBER = (
 )
 _NUMBER_SIGN = r"(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|c)\.?o? ?|#)?"
 _UNIT = rf"(?:\b{_UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|\d\.?o(?: ?[A-Z]\b| izq| dcha)?"
-_HOUSE = r"(?<![\w.,:/$#-])(?:\d{1,5} )?\d{1,6}(?:[A-Za-z]|-\d{1,4})?,? "
+_HOUSE = r"(?<![\w.,:/$#+-])(?!(?:19|20)\d\d-)(?:\d{1,5} )?\d{1,6}(?:[A-Za-z]|-\d{1,4})?,? "
 _POSTCODE = (
     r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?= [A-Z'])|\d{3} \d\d|"
     r"(?:[A-Z]{1,2}-)?\d{4,6}"
@@ -73,6 +74,9 @@ _ITS_COUNTRY = Pattern(rf"{_GAP}{_COUNTRY}\b")
 _BEFORE = Pattern(rf"(?:\b{_POSTCODE} {_TOWN}, ?|(?:{_UNIT}),? |{_HOUSE})\Z")
 
 
+_LICENCE_HEADER = Pattern(r"Foundation,[\s*#/]+Inc\.,?[\s*#/;%-]+\Z")  # every GPL notice gives its author's address
+
+
 def _canonical(page: Page, start: int, end: int) -> str:
     return " ".join(undisguise(page.plain[start:end]).lower().split())
 
@@ -88,12 +92,14 @@ def _extend(view: str, end: int) -> tuple[int, bool]:
 def _mark(page: Page, start: int, end: int, evident: bool = True) -> int:
     if page.before(start, 1) in ", " and (before := _BEFORE.re.search(page.view, max(0, start - 48), start)):
         start = before.start()
+    if _LICENCE_HEADER.re.search(page.view, max(0, start - 32), start):
+        return end
     if page.before(start, 10) == "corner of ":
         end = _CROSSING.end(page.view, end)
     return page.mark(start, end, "address", _canonical(page, start, end), evident)
 
 
-def _street(cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str = "") -> Rule:
+def _street(cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str = "", words: str = "") -> Rule:
     """`pattern` is a street with its number, starting at most `back` characters before `cue`.
 
     One that also matches `doubtful` could be other prose, and needs a postcode or a preposition.
@@ -102,6 +108,8 @@ def _street(cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str
 
     def read(page: Page, cue_start: int, cue_end: int) -> int | None:
         view = page.view
+        if words and not _NUMBER_NEXT.re.match(view, cue_end - 1):
+            return None
         found = (
             whole.re.search(view, max(0, cue_start - back), cue_end + 120)
             if back
@@ -120,16 +128,17 @@ def _street(cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str
                 return None
         return _mark(page, found.start(), end)
 
-    return Rule(("address",), read, examples, shape=cue)
+    return Rule(("address",), read, examples, shape=cue, words=words)
 
 
 _PREPOSITION = Pattern(r"(?i)(?:\b(?:at|on|to|is|przy|na|au|en|in|em)|(?:address|adres\w*):?) \Z")
+_NUMBER_NEXT = Pattern(r"\D? ?\d")
 _SURE = Pattern(r"\b(?:street|avenue|road|rue|calle|rua|ulic.)\b")
 _COMPASS = r"(?:[NSEW]|[NS][EW]|North|South|East|West)\b"
 _LOWER_NAME = r"[a-z]{3,20}(?: [a-z]{2,20}){0,2}"
 
 _LABELLED = Pattern(
-    r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?: (?!is|to)[a-z]{1,18}){0,3}?"
+    r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?: (?!is|to|table)[a-z]{1,18}){0,3}?"
     r"(?:[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|(?<=adresem)|"
     r"(?<=adres))\s{0,8}[\"']?"
 )
@@ -144,7 +153,7 @@ _LOOSE = Pattern(
     rf"|\d\d-\d{{3}} [A-Z].*\d.*"
 )
 _TECHNICAL = Pattern(
-    r"(?i)0x|\d\.\d+\.\d|@|_|://|\b(?:ip|ipv[46]|mac|port|bits?|bytes?|memory|line|page|range|e-?mail"
+    r"(?i)0x|\b0\b|\d\.\d+\.\d|@|_|://|\b(?:ip|ipv[46]|mac|port|bits?|bytes?|memory|line|page|range|e-?mail"
     r"|must|should|of|the|is)\b"
 )
 _OTHER_ADDRESS = Pattern(
@@ -228,8 +237,8 @@ _HEADING = Pattern(
 
 RULES = (
     _street(
-        rf"\b{_POLISH} ?(?:[A-Z\d]|[a-z]+\.? [A-Za-z\d])",
-        rf"(?<!et )(?<![./]){_POLISH}(?:(?<=\.)\s?|\s)(?:{_NAME}|"
+        rf"\b{_POLISH}(?:\s|\b)(?:[A-Z\d]|[a-z]{{1,5}}\. ?[A-Z])|\b[Uu]l\. [a-z]",
+        rf"(?<!et )(?<![./(])(?!(?:os|pl)\.[A-Z]\w*,|os\.[A-Z_]{{2}}){_POLISH}(?:(?<=\.)\s?|\s)(?:{_NAME}|"
         rf"(?<=[Uu]l\. ){_LOWER_NAME}){_NUMBER_SIGN}{_NUMBER}|Ryn(?:ek|ku) {_NUMBER}",
         "przy «ul. Długiej 12/4, 00-238 Warszawa», NIP",
         "«al. Jana Pawła II 43 m. 4» w Warszawie",
@@ -237,7 +246,7 @@ RULES = (
         "Smith et al. Nature 12",
     ),
     _street(
-        rf"\b{_LEADING} ?(?:[A-Z]|d[eaiou']|l[aeo])|\b[Rr]ue [a-z]",
+        rf"\b{_LEADING}(?: |\b)(?:[A-Z]|d[eaiou']|l[aeo])|\b[Rr]ue [a-z]",
         rf"(?:{_HOUSE}(?:bis |ter )?(?!via ){_LEADING} (?:{_NAME}|(?<=[Rr]ue ){_LOWER_NAME}"
         rf"(?: {_NAME})?)(?:{_NUMBER_SIGN}(?!\d{{4,5}} {_TOWN_WORD}(?! ?\.? ?\d)){_NUMBER})?"
         rf"|(?:{_HOUSE})?(?<![\w.]){_LEADING}(?:(?<=[./]) ?| ){_NAME}{_NUMBER_SIGN}{_NUMBER})",
@@ -261,13 +270,14 @@ RULES = (
         doubtful=r"^\S+ (?:\d+ )?[a-z]|(?i:\b(?:close|row|walk|way|place|drive|court|square|circle|pl|dr|ct|hill|trail|sq|ln))\Z",
     ),
     _street(
-        rf"[a-z]{_GLUED} ?\d",
+        r"[a-z]str\.? ?\d",
         rf"(?:{_HOUSE})?(?<![\w.-])(?:(?:Alte|Neue|Grose|Kleine|Oude|Nieuwe|Sankt|Stora|Norra|Sodra"
         rf"|Van) )?[A-Za-z][A-Za-z-]{{2,40}}{_GLUED} ?{_NUMBER}",
         "«Hauptstraße 5, 10115 Berlin»",
         "«Keizersgracht 123, 1015 CJ Amsterdam»",
         "substr 1",
         back=48,
+        words=";".join(f"*{ending}" for ending in phrases(_ENDINGS)),
         doubtful=r"^[a-z]|str ?\d|[a-z]\d|(?:gata|gade|kade|tie) ",
     ),
     _street(
@@ -300,7 +310,7 @@ RULES = (
         ("address",),
         _read_located,
         ("She lives at «Hoge Wei 32».", "Meet me at 5 PM"),
-        words="""{live,lives,living,lived,reside,resides,residing,located,situated,based,staying} {at,on};
+        words="""{live,lives,living,lived,reside,resides,residing,located,situated,staying} {at,on};
         meet {me,us} at; moved to; corner of; mieszka{,m,my} {przy,na,w,we}; wohn{e,t} {in der,am};
         habite au; vivo en""",
     ),

@@ -17,7 +17,8 @@ _GROUPED = (
 )
 _SPREAD = r"[2-6](?:[ .-]\d){14,15}|[2-6]\d{7} \d{8}"
 _LAST_GROUP = Pattern(r"[ -]\d{3}\b")
-_GROUP_BEFORE = Pattern(r"(?:\b\d{4}[ .-]){2}\Z")
+_ROW_BEFORE = Pattern(r"\b[\dA-F]{4,5}(\s)[\dA-F]{4,5}(\s)\Z")
+_ROW_AFTER = Pattern(r"(\s)[\dA-F]{4,5}\s[\dA-F]{4,5}\b(?:\s\d{4}){0,2}")
 _EXPIRY = r"(?:0?[1-9]|1[0-2]) ?[/|.-] ?(?:20)?[2-4]\d(?![\d/.-]\d|\d)"
 _TRAILER = Pattern(rf"[ ,;|\t]{{1,3}}({_EXPIRY})(?:[ ,;|\t]{{1,3}}(\d{{3,4}})\b(?![.,-]\d))?")
 _luhn = valid("luhn")
@@ -27,12 +28,24 @@ def _is_card(number: str) -> bool:
     return number.isdigit() and len(set(number)) > 1 and _luhn(number)
 
 
+def _in_a_row(page: Page, start: int, end: int) -> bool:
+    """Whether four groups of digits are only part of a longer row or column of such groups."""
+    view = page.view
+    breaks = view.count("\n", start, end)
+    signs = " \n" if breaks else view[start + 4]
+    before = _ROW_BEFORE.re.search(view, max(0, start - 13), start)
+    if before and before[2] in signs and not (page.marks and page.marks[-1][1] == start - 1):
+        return True
+    after = _ROW_AFTER.re.match(view, end)
+    return breaks > 1 or bool(after and after[1] in signs and not (len(after[0]) == 20 and _is_card(compact(after[0]))))
+
+
 def _read_card(page: Page, start: int, end: int) -> int | None:
     view = page.view
     start += not view[start].isdigit()
     end -= view[end - 1] == "_"
-    if _GROUP_BEFORE.re.search(view, max(0, start - 11), start) and not page.marks:
-        return None  # the middle of a longer row of numbers
+    if _in_a_row(page, start, end):
+        return None
     for stop in dict.fromkeys((end, _LAST_GROUP.end(view, end))):
         number = compact(view[start:stop])
         if _ISSUED.re.fullmatch(number) and stands_alone(page, start, stop) and _is_card(number):
@@ -174,7 +187,7 @@ RULES = (
         ("iban",),
         _read_iban,
         ("«GB82 WEST 1234 5698 7654 32» today", "«de89370400440532013000»", "GB82 WEST 1234 5698 7654 33"),
-        shape=r"(?:\b|_)(?:[A-Z]{2} ?|[a-z]{2})\d\d[ .-]?(?:[A-Za-z]{4}|\d{3})(?:[ .-]?[\dA-Z]){3}",
+        shape=rf"(?:\b|_)(?i:{'|'.join(_IBAN_LENGTHS)}) ?\d\d(?:[ .-]?[A-Za-z]{{4}}|[ .-]?[\dA-Z]{{4}})(?:[ .\n-]?[\dA-Z]){{7}}",
     ),
     shaped("iban", r"\d\d(?:[ -]?\d{4}){6}", _is_iban, "«61 1090 1014 0000 0712 1981 2874»"),
     Labelled("iban", 15, 34, _is_iban, letters=True).rule("iban; nrb", "IBAN: «GB82 WEST 1234 5698 7654 33»"),

@@ -10,7 +10,7 @@ from coatcheck.detect.values import assigned, value_at
 _USERINFO = Pattern(r"""://[^\s/:"'<>]{0,128}:([^\s"]{1,256}?)@(?=[\w\[${%(/][^\s@/"',]*(?:[\s/"',]|\Z))""")
 _LONE_USER = Pattern(r"://([\w-]{20,128})@")
 _PORT_AND_PATH = Pattern(r"\d{1,5}[/?#,].*|[^/]*/.*/.*")
-_STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "pw", "PASSWORD", "PASS"])
+_STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "pw"])
 
 
 def _mark(page: Page, start: int, end: int) -> int | None:
@@ -21,7 +21,7 @@ def _mark(page: Page, start: int, end: int) -> int | None:
 
 def _read_url(page: Page, start: int, _: int) -> None:
     if found := _USERINFO.re.match(page.view, start):
-        generic = found[1] in _STAND_INS and found[0].lower().startswith(("://user:", "://username:"))
+        generic = found[1].lower() in _STAND_INS and found[0].lower().startswith(("://user:", "://username:"))
         if not generic and not _PORT_AND_PATH.re.fullmatch(found[1]):
             _mark(page, *found.span(1))
     elif (found := _LONE_USER.re.match(page.view, start)) and is_random(found[1]):
@@ -32,7 +32,7 @@ _AUTHORIZATION = Pattern(
     r"""(?i)["'\]]{0,2}\s{0,3}(?:[:=,]|=>)\s{0,3}["'`]?(?:(bearer|basic|token|bot|apikey|api-key|key"""
     r"""|ntlm|negotiate|oauth|ssws|splunk) +)?"""
 )
-_CREDENTIAL = Pattern(r"[\w.~+/|:!$%*@#-]*[\w+/~-]=*(?![\w(\[{=])")
+_CREDENTIAL = Pattern(r"[\w.~+/|:!$%*@#-]*[\w+/~-]=*(?![\w(\[{=*]|\.\.|[-_]?[.*]{2})(?<!realm=)")
 _SCHEME = Pattern(r"(?i)(?:[a-z-]{3,10} +)?")
 _WORDS_ONLY = Pattern(r"[A-Z]?[a-z]+(?:[_.-][A-Za-z][a-z]*)*|[A-Z_]+|[a-z]+(?:[A-Z][a-z]+)+")
 
@@ -91,7 +91,7 @@ def _command(words: str, option: str, *examples: str) -> Rule:
 
     def read(page: Page, _: int, end: int) -> None:
         view = page.view
-        if view[end : end + 1] not in " (" or not (found := line.re.match(view, end)):
+        if view[end : end + 1] != " " or not (found := line.re.match(view, end)):
             return
         if (value := value_at(page, found.end())) and view[value.start] != "-":
             _mark(page, value.start, value.end)
@@ -100,11 +100,11 @@ def _command(words: str, option: str, *examples: str) -> Rule:
 
 
 def _call(page: Page, _: int, end: int) -> None:
-    if (found := _USER_AND_PASSWORD.re.match(page.view, end)) and found[2] not in _STAND_INS:
+    if (found := _USER_AND_PASSWORD.re.match(page.view, end - 2)) and found[2] not in _STAND_INS:
         _mark(page, *found.span(2))
 
 
-_USER_AND_PASSWORD = Pattern(r"""(?: ?= ?)?\(\s*["'][^"'\s]{1,80}["'],\s*(["'])([^"'\s]{1,200})\1\s*\)""")
+_USER_AND_PASSWORD = Pattern(r"""\(["'][^"'\s]{1,80}["'],\s*(["'])([^"'\s]{1,200})\1\s*\)""")
 
 _BEGIN = Pattern(r"-{4,5} ?BEGIN [A-Z\d ]{0,30}(?:PRIVATE|SECRET|Static) (?:KEY|key)[A-Z\d ]{0,8}-{4,5}")
 _END = Pattern(r"-{4,5} ?END [A-Za-z\d ]{0,40}-{4,5}")
@@ -151,6 +151,7 @@ def _read_pem(page: Page, start: int, _: int) -> int | None:
     return _mark_key(page, start, lines, end, evident=True) if lines else None
 
 
+_MARGIN = Pattern(r"\n *|\d[\t:|] ?")
 _OPENING = Pattern(r"BEGIN [A-Z\d ]{0,40}-----[^-]{0,400}\Z")
 # How a private key's DER starts: a sequence, then version 0 or 1. OpenSSH's own format has a magic word.
 _PRIVATE_DER = Pattern(r"30(?:82....|81..|[0-7].)02010(?:0(?:02|30)|104)|6f70656e7373682d6b6579")
@@ -159,7 +160,7 @@ _PRIVATE_DER = Pattern(r"30(?:82....|81..|[0-7].)02010(?:0(?:02|30)|104)|6f70656
 def _read_headless(page: Page, start: int, _: int) -> int:
     """Lines of base64 that may be the middle of a key, from a file that was read at an offset."""
     view = page.view
-    start += not _LINE.re.match(view[start].strip("="))
+    start = _MARGIN.end(view, start)
     first_end = _LINE.end(view, start)
     lines, end = _key_lines(view, start)
     if not lines:
@@ -228,7 +229,7 @@ RULES = (
         words="authorization",
         fill=_fill_authorization,
     ),
-    Rule(("secret",), _read_scheme, ("use Bearer «<A32>»", "the bearer of news"), words="bearer; basic"),
+    Rule(("secret",), _read_scheme, ("use Bearer «<A32>»", "the bearer of news"), words="bearer", shape=r"\bBasic\b"),
     Rule(
         ("secret",),
         _read_cookies,
@@ -265,7 +266,7 @@ RULES = (
         "ConvertTo-SecureString '«abc»' -AsPlainText",
     ),
     _command("machine", r"login \S+ password ", "machine corp.test login ann password «abc»"),
-    Rule(("secret",), _call, ('auth=("ann", "«abc»")',), words="auth; login; *credential; *credentials"),
+    Rule(("secret",), _call, ('auth=("ann", "«abc»")',), shape=r"""(?:uth|ogin|ials?)(?: ?= ?)?\(["']"""),
     Rule(
         ("secret",),
         _read_pem,
@@ -279,7 +280,7 @@ RULES = (
         ("secret",),
         _read_headless,
         ("    12\t«<A64>\n    13\t<A64>»\n", "<H64>\n<H64>\n"),
-        shape=r"(?:^|[\s:\"'=])[A-Za-z0-9+/]{64}",
+        shape=r"(?:^|\n *|\d[\t:|] ?)[A-Za-z0-9+/]{64}|\b(?:MI[IG]|MHcC|MC4C|b3BlbnNz)[A-Za-z0-9+/]{8}",
     ),
     Rule(("secret",), _read_putty, ("Private-Lines: 1\n«<A44>»\nPrivate-MAC: 1",), words="private lines"),
 )

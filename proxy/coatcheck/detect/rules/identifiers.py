@@ -193,7 +193,7 @@ _TAX = (
         "SIRET «732 829 320 00074»",
     ),
     ("nif; cif; nipc; contribuinte; identificación fiscal", "es.nif pt.nif", "NIF «501964843»"),
-    ("dič; ičo; daňové {identifikační,identifikačné} číslo; davčna številka", "cz.dic", "DIČ: «CZ25123891»"),
+    ("dič; daňové {identifikační,identifikačné} číslo; davčna številka", "cz.dic", "DIČ: «CZ25123891»"),
     (
         "adószám*; adóazonosító*; cod fiscal; αφμ; еик; булстат",
         "hu.anum gr.vat",
@@ -214,11 +214,12 @@ RULES = (
         for kind, table in (("national_id", _PERSONAL), ("tax_id", _TAX))
         for words, schemes, example in table
     ),
-    # These labels are also everyday words in German and Polish, so they count only in capitals.
+    # These labels are also everyday words, so they count only in capitals.
     Labelled("tax_id", 9, 9, valid("us.ein"), capitals=True).rule(
         "ein", "EIN: «04-2103594»", "ein 042103594"
     ),
     Labelled("national_id", 9, 9, valid("es.nie"), letters=True, capitals=True).rule(
         "nie", "NIE «X2482300A»"
     ),
+    Labelled("tax_id", 8, 8, capitals=True).rule("ičo", "IČO: «25123891»", "favicon.ico 25123891"),
 )

@@ -1,37 +1,49 @@
-"""Tells a secret from the placeholders, references and names that stand where one could."""
+"""Tells a secret from the placeholders, references and code that stand where one could."""
 
 from coatcheck.detect.rule import Pattern, vocabulary
 
+_LONGEST = 300  # longer text is judged by its start, or is no placeholder
 _FILLER = Pattern(
-    r"(?i)[\W_]*|.{0,16}(?:x{8}|\*{3}|\.\.\.|\x1a).*|x+|.*(?:your|_here\b|-here\b|placeholder|redacted).*"
+    r"(?i)([\W_])\1*|.{0,16}(?:x{8}|\*{3}|\.\.\.).*|(?:.{0,8}[_-])?x+\d?|[a-z]{2,4}[_-]\W?|\W{1,3}|[a-z-]{2,8}-\w{0,4}\."
+    r"|(?:.*[\W_])?(?:your|placeholder|redacted).*|.*[_-]here"
 )
+_TEMPLATE = r"""[$#]?\{[\w.:?\[\]'"()!-]*\}|\$?\{\{[\w\s.$|'"()/:-]*\}\}|<[\w .-]+>|\$[A-Z_]{3,}"""
 _REFERENCE = Pattern(
-    r"""(?x)
-    \$[A-Za-z_]+[A-Z\d_]* | \$\d | \$[{(].* | .*\$\{.* | .*\{\{.* | \{[\w.\[\]'"()!: ]*\}? | \#\{.*
-    | <.*> | <[A-Za-z%=?].*
-    | \[[\w -]*\] | %\(?\w*\)?[sdrv] | %\w+% | @\w+@ | __\w+__ | .*\{[A-Za-z_][\w.]*\}.*
-    | \$env:.* | ![A-Z]\w+ | !(?:vault|secret|env)
-    | (?:env|os\.environ|vault|op|arn|file|secretref|ssm)[:/].* | ENC[\[(].*
-    """
+    rf"(?:[\w ./:@=-]*+(?:{_TEMPLATE}))+[\w ./:@=-]*"
+    r"|\$[A-Z_][A-Z\d_]*|\$[A-Za-z_]+|\$\d|\$[{(][\w{].*|\$?\{\{|\{\{[ .].*|\{[\w.]+[(\[]?|<[A-Za-z%=?][\w=-]*|<.*>"
+    r"|\[[\w -]*\]+|%\(?\w*\)?[sdrv]|%\w+%|@\w+@|__\w+__|\$env:.*|![A-Z][A-Za-z]+|!(?:vault|secret|env)"
+    r"|(?:env|os\.environ|vault|op|arn|file|secretref|ssm)[:/].*|ENC[\[(].*"
 )
 _NOTHING = vocabulary("""none null nil true false undefined empty unset todo tbd n/a na yes no on off
     required optional string str hidden masked removed omitted unknown nan""")
-_SEGMENT = Pattern(r"[A-Za-z0-9]{6,}")
+_MEMBERS = r"[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*+)"
+_CODE = Pattern(
+    rf"[*&!@-]{{0,2}}\)?{_MEMBERS}*(?:[(\[].*|<[A-Z].*|\.\".*)|[(\[|>~].*|\{{[\w\"'.]*(?:[:,}}]|\(.*)?|\.{{1,2}}/.*|\*\w+\)+"
+    r"|:?\w+:`.*|:\w+:.*|\d+<<\d+|0x[\dA-Fa-f]{1,8}|\\"
+)
+_ATTRIBUTE = Pattern(rf"[*&]?{_MEMBERS}+[)\]}}:;!]*")
+_SEGMENT = Pattern(r"[A-Za-z0-9]+")
 _PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_UNSAYABLE = Pattern(r"(?i)[^aeiouy]{6}|^[^aeiouy]{5}|q[^ul].*q")
+_SAYABLE = Pattern(r"(?i)(?=...)[^aeiouy\d]{0,3}+(?:[aeiouy]{1,3}+[^aeiouy]{0,5}+)++")
 _UUID = Pattern(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def is_filler(text: str) -> bool:
-    return len(text) < 300 and bool(_FILLER.re.fullmatch(text))
+    return len(text) < _LONGEST and bool(_FILLER.re.fullmatch(text))
 
 
 def is_placeholder(text: str) -> bool:
-    return (
-        text.lower() in _NOTHING
-        or is_filler(text)
-        or (len(text) < 300 and bool(_REFERENCE.re.fullmatch(text)))
-    )
+    if not text or text.lower() in _NOTHING:
+        return True
+    return is_filler(text) or (len(text) < _LONGEST and bool(_REFERENCE.re.fullmatch(text)))
+
+
+def is_code(text: str) -> bool:
+    """Whether unquoted text reads as a call, an attribute or another expression."""
+    text = text[:_LONGEST]
+    if _ATTRIBUTE.re.fullmatch(text):
+        return not is_random(text) and not text.rpartition(".")[2][-3:].isdigit()
+    return bool(_CODE.re.fullmatch(text))
 
 
 def is_random(text: str) -> bool:
@@ -39,18 +51,17 @@ def is_random(text: str) -> bool:
     text = text[:200]
     if _UUID.re.search(text):
         return True
+    length = worded = 0
+    jumbled = False
     for segment in _SEGMENT.re.findall(text):
         pieces = _PIECE.re.findall(segment)
-        worded = sum(
-            len(piece)
-            for piece in pieces
-            if len(piece) > 2 and piece.isalpha() and not _UNSAYABLE.re.search(piece)
-        )
+        in_words = sum(map(len, filter(_SAYABLE.re.fullmatch, pieces)))
         numbers = sum(map(str.isdigit, pieces))
-        if len(pieces) > 3 and (
-            worded < 0.65 * len(segment) or numbers > 2 or len(segment) < 3.2 * len(pieces)
-        ):
+        if numbers > 3 or (len(segment) >= 16 and in_words < 0.55 * len(segment)):
             return True
-        if len(segment) >= 16 and worded < 0.5 * len(segment):
+        if len(segment) >= 10 and numbers > 1 and (segment.islower() or numbers > 2):
             return True
-    return False
+        jumbled |= len(pieces) > 3 and len(segment) >= 6
+        length += len(segment)
+        worded += in_words
+    return jumbled and worded < 0.55 * length

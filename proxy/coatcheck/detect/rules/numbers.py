@@ -93,8 +93,10 @@ _RUNS = {
     False: Pattern(rf"(?:[A-Z]{{2}}[ -]?)?{_DIGITS}(?:{_JOIN}{_DIGITS}){{0,33}}"),
     True: Pattern(rf"{_MIXED}(?:{_JOIN}{_MIXED}){{0,33}}"),
 }
+_GOES_ON = Pattern(r"\.0*[1-9]|-\d")
 _GROUP = Pattern(r"\n *\d{1,6}\t|([A-Za-z\d]+)")
 _FIRST_DIGIT = Pattern(rf"[^\d{MASKED}]{{0,70}}(?=\d)")
+_NUMBER_FOLLOWS = Pattern(r"(?:\D{0,70}+\d{1,2}+){0,2}?\D{0,70}+\d(?:\W{0,3}\w){4}")
 _LEAD = Pattern(
     r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]?(?:(?i:nr|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}|[OlI]{1,2})\Z"
 )
@@ -140,6 +142,8 @@ class Labelled(msgspec.Struct, frozen=True):
         view, reached = page.view, None
         if self.capitals and not view[label_start:label_end].isupper():
             return None
+        if not _NUMBER_FOLLOWS.re.match(view, label_end):
+            return None
         at = label_end
         for _attempt in range(3):  # a date or an item number may stand between
             if not (gap := _FIRST_DIGIT.re.match(view, at)):
@@ -182,9 +186,9 @@ class Labelled(msgspec.Struct, frozen=True):
                 break
             if group[1] and len(number) >= self.shortest and sum(map(str.isdigit, number)) >= 4:
                 options.append((group.end(), number if self.letters else number.translate(_MISREAD)))
-        if self.check and stands_alone(page, start, run.end()):
+        if self.check and not _JOINED_BEFORE.re.search(view, max(0, start - 5), start):
             for end, number in reversed(options):
-                if self.check(number) and number.strip("0"):
+                if not _GOES_ON.re.match(view, end) and number.strip("0") and self.check(number):
                     return page.mark(start, end, self.kind, canonical(self.kind, number))
         if not (tight and self.trusting and options):
             return None

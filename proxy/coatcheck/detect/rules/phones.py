@@ -10,7 +10,7 @@ _NUMBER = Pattern(
     rf"(?:\(?\+ ?|\()?\d{{1,15}}(?:(?:[ ./-]| - |\) ?-?| ?\()\(?\d{{1,12}}){{0,14}}{_EXTENSION}"
 )
 _DIGITS = Pattern(r"\(0\)|(\d+)|[xew]")
-_GAP = Pattern(rf"[^\d{MASKED}]{{0,48}}?(?=\(?\+? ?\d)(?! )")
+_GAP = Pattern(rf"(?=[^\d{MASKED}]{{0,50}}+\d)\D*?(?=\(?\+? ?\d)(?! )")
 _NEXT = Pattern(r"""["']?(?:[,;]| ?/| or| lub| albo| i| oder| ou)\s{1,20}["']?|","?""")
 _OTHER_NUMBER = Pattern(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?\b.*|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d\b.*|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}"
@@ -80,7 +80,7 @@ def _read_international(page: Page, start: int, _: int) -> int | None:
     before = page.before(start, 1)
     if (
         before.isdigit()
-        or before in ("+", ")")
+        or before in ("+", ")") or before + view[start] == "/0"
         or (before.isalpha() and page.before(start, 3).lower() != "tel")
     ):
         return None
@@ -90,10 +90,10 @@ def _read_international(page: Page, start: int, _: int) -> int | None:
         if not _is_possible(digits) or _OTHER_NUMBER.re.fullmatch(text.lstrip("(+")):
             continue
         # A sum, a signed number or a line of a diff can look the same, so those must be numbers in use.
-        doubtful = text[0] == "0" or text[1] == " " or text[1:].isdigit()
+        doubtful = text[0] == "0" or text[1] == " " or text[1:5].isdigit()
         if (
             not doubtful
-            or (text[:2] == "+1" and before != "\n" and text[2] > "1")
+            or (text[:2] == "+1" and before != "\n" and text[2] > "1" and len(digits) == 11)
             or _is_assigned("+" + digits)
         ):
             return _mark(page, start, end, evident=True)
@@ -102,6 +102,7 @@ def _read_international(page: Page, start: int, _: int) -> int | None:
 
 _IN_A_ROW = Pattern(r"(?:\d[ .-]|[\w/=#+-])\Z")
 _ROW_GOES_ON = Pattern(r"[ .-]\d")
+_CODE_POINTS = Pattern(r"(?:0\d{3} )+0\d{3}")
 _EXTENDED = Pattern(_EXTENSION)
 
 
@@ -116,6 +117,8 @@ def _national(shape: str, regions: str, *examples: str) -> Rule:
             or _OTHER_NUMBER.re.fullmatch(text)
             or not stands_alone(page, start, end)
         ):
+            return None
+        if regions and _CODE_POINTS.re.fullmatch(text):
             return None
         if regions and (
             _ROW_GOES_ON.re.match(view, end) or _OTHER_SUBJECT.re.search(view, max(0, start - 14), start)
@@ -151,14 +154,16 @@ def _is_dotted(text: str) -> bool:
     )
 
 
-def _read_labelled(page: Page, _: int, label_end: int) -> int | None:
+def _read_labelled(page: Page, label_start: int, label_end: int) -> int | None:
     view, reached = page.view, None
     label_end += view[label_end : label_end + 1].isdigit() and view[label_end + 1 : label_end + 2] in '":='
+    if page.before(label_start, 1) == "i":  # iPhone
+        return None
     if not (gap := _GAP.re.match(view, label_end)) or _OTHER_SUBJECT.re.search(gap[0]):
         return None
     start = gap.end()
     tight = TIGHT.re.fullmatch(gap[0])
-    if not tight and (view[start - 1].isalpha() or view[start - 1] in "/-_.=" or "\n" in gap[0].rstrip()):
+    if not tight and (view[start - 1].isalpha() or view[start - 1] in "/-_.=" or "=" in gap[0] or "\n" in gap[0].rstrip()):
         return None
     while end := _take(page, start, len(view), 7 if tight and not reached else 9):
         reached = end
@@ -232,7 +237,7 @@ RULES = (
         ("phone",),
         _read_spoken,
         ("Call me at «601234567».", "proszę dzwonić pod numer «601234567»", "the call took 123456789 ns"),
-        words="""call; calling; called; dial; ring; sms; text me; reach {me,us,him,her,them}; reached;
+        words="""call; calling; called; dial; sms; text me; reach {me,us,him,her,them}; reached;
         answering; messages to; contact {me,us,him,her}; {my,his,her} number; *dzwoń*; kontakt*;
         pod n{r,umerem}; mój numer; erreichbar; anrufen; appele*; joignable; llam{ar,e,ame}; chiama*""",
     ),

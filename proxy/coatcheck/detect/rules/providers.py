@@ -16,7 +16,7 @@ FORMATS = (
     ("Adafruit", "aio_", "A{28}"),
     ("Adobe", "p8e-", "W{32}"),
     ("age", "AGE-SECRET-KEY-1", "U{58}"),
-    ("Airtable", "pat", r"A{14}\.H{64}"),
+    ("Airtable", "pat[A-Za-z0-9]{14}\\.", "H{64}"),
     ("Akamai", "akab-", "A{16}-A{16}"),
     ("Alibaba Cloud", "LTAI", "A{12,20}"),
     ("Anthropic", "sk-ant-", "W{20,}"),
@@ -133,7 +133,7 @@ FORMATS = (
     ("Tailscale", "tskey-", "W{20,}"),
     ("Tavily", "tvly-", "W{24,}"),
     ("Tencent Cloud", "AKID", "A{32}"),
-    ("Twilio", "SK|AC", "[a-z0-9]{32}"),
+    ("Twilio", "(?:SK|AC)[a-z0-9]", "[a-z0-9]{31}"),
     ("Twitter", "AAAAAAAAAAAAAAAAAAAAA", "[A-Za-z0-9][B-Za-z0-9][\\w+/=%]{70,100}"),
     ("Typeform", "tfp_", "[\\w.=-]{58}[\\w=-]"),
     ("Vercel", "vc[pikar]_", "A{24,}"),
@@ -212,16 +212,17 @@ RULES = (
     ),
     _shaped(
         r"\bey[JA][\w-]{8}",
-        r"(ey[JA][\w-]{8,}={0,2}\.[\w-]{0,}={0,2}\.[\w-]*(?:\.[\w-]+){0,2}={0,2}"
+        r"(ey[JA][\w-]{12,}={0,2}\.[\w-]{0,}={0,2}\.[\w-]*(?:\.[\w-]+){0,2}={0,2}"
         r"|eyJhbGci[\w-]{8,}\.[\w-]{8,})",
         "«eyJ<A20>.eyJ<A30>.<W43>»",
     ),
     _shaped(r"\d:AA[\w-]{8}", r"(?<!\d)(\d{6,12}:AA[\w-]{30,36})", "bot«123456789:AA<W33>»", back=12),
     _shaped(
-        r"\b[MNO][\w-]{22,27}\.[\w-]{6}\.",
+        r"\.[A-Z][\w-]{5}\.[\w-]{27}",
         r"([MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,40})(?<![a-z_]{12})",
-        "«M<A23>.<A6>.<H27>»",
+        "«M<A23>.G<A5>.<H27>»", back=28,
     ),
+    _shaped(r"[?&]sig=", r"[?&]sig=([\w+/]{43}=?)(?![\w+/])", "?sv=2022&sig=«<A43>=»"),
     _shaped(r"\dQ~", r"([\w~.-]{3}\dQ~[\w~.-]{31,34})", "«<A3>8Q~<A34>»", back=3),
     _shaped(r"-us\d\d?\b", r"\b([0-9a-f]{32}-us\d\d?)\b", "«<H32>-us14»", back=32),
     _shaped(r"\.atlasv1\.", r"(\w{14}\.atlasv1\.[\w=-]{60,})", "«<A14>.atlasv1.<A67>»", back=14),
