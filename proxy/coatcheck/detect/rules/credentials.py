@@ -245,7 +245,7 @@ RULES = (
     ),
     _command(
         "curl",
-        r"""(?:-u|--user|-U|--proxy-user)[ =]?["']?[^\s:"']{0,80}:""",
+        r"""(?:-u|--user|-U|--proxy-user)[ =]{0,3}["']?[^\s:"']{0,80}:""",
         "curl -s -u admin:«hunter2» localhost",
     ),
     _command(
@@ -256,6 +256,7 @@ RULES = (
         r"-p ?",
         "sshpass -p «abc» ssh h",
     ),
+    _command("bundle config", r"[\w.-]+ \w+:", "bundle config gems.corp.test ann:«abc»"),
     _command("redis cli", r"-a ", "redis-cli -a «abc» ping"),
     _command("sqlcmd; mosquitto {pub,sub}; ipmitool", r"-P ", "sqlcmd -U sa -P '«a b»'"),
     _command("openssl", r"-pass(?:in|out|word)? pass:", "openssl rsa -passin pass:«abc»"),

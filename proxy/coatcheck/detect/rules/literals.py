@@ -4,7 +4,7 @@ from coatcheck.detect.rule import Pattern, vocabulary
 
 _LONGEST = 300  # longer text is judged by its start, or is no placeholder
 _FILLER = Pattern(
-    r"(?i)([\W_])\1*|.{0,16}(?:x{8}|\*{3}|\.\.\.).*|(?:.{0,8}[_-])?x+\d?|[a-z]{2,4}[_-]\W?|\W{1,3}|[a-z-]{2,8}-\w{0,4}\."
+    r"(?i)([\W_])\1*|.{0,16}(?:x{8}|\*{3}|\.\.\.).*|(?:.{0,8}[_-])?x+\d?|(?:.{0,20}[_.-])?(.)\2{19,}=*|[a-z]{2,4}[_-]\W?|\W{1,3}|[a-z-]{2,8}-\w{0,4}\."
     r"|(?:.*[\W_])?(?:your|placeholder|redacted).*|.*[_-]here"
 )
 _TEMPLATE = r"""[$#]?\{[\w.:?\[\]'"()!-]*\}|\$?\{\{[\w\s.$|'"()/:-]*\}\}|<[\w .-]+>|\$[A-Z_]{3,}"""
@@ -58,6 +58,8 @@ def is_random(text: str) -> bool:
         in_words = sum(map(len, filter(_SAYABLE.re.fullmatch, pieces)))
         numbers = sum(map(str.isdigit, pieces))
         if numbers > 3 or (len(segment) >= 16 and in_words < 0.55 * len(segment)):
+            return True
+        if len(segment) >= 20 and len(segment) < 3 * len(pieces):
             return True
         if len(segment) >= 10 and numbers > 1 and (segment.islower() or numbers > 2):
             return True

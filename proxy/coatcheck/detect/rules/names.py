@@ -14,7 +14,7 @@ _VENDORS = """adafruit; adobe; airtable; algolia; alibaba; anthropic; asana; atl
     gitter; gocardless; heroku; hubspot; ibm; intercom; jfrog; jira; kraken; kucoin; launchdarkly; linkedin;
     looker; mailchimp; mailgun; mapbox; mattermost; meraki; messagebird; mistral; netlify; newrelic;
     nytimes; okta; openai; plaid; rapidapi; sendbird; sendgrid; snyk; softlayer; sonar; squarespace; stripe;
-    sumo; travis; twilio; twitch; twitter; typeform; yandex; zendesk"""
+    sumo; sumologic; clickhouse; travis; twilio; twitch; twitter; typeform; yandex; zendesk"""
 CUES = f"""{_PASSWORDS}; *password*; *passwd*; *secret*; *token*; *apikey*; *key; *keys; *pwd; pass; dbpass; requirepass; storepass; keypass; pw; pswd; psw; psk; credential*; creds; auth; access; private; api; salt; client id; klucz*; sekret; {_VENDORS}"""
 
 _PASSWORD_ENDINGS = tuple(word.replace(" ", "") for word in phrases(_PASSWORDS))
@@ -68,8 +68,8 @@ def strength(name: str) -> Strength:
         if ending == "secret" or (ending[-1] != "s" and (vendor or owner.endswith(_QUALIFIERS))):
             return Strength.WEAK if "public" in words else Strength.KEY
         return Strength.WEAK if _HARMLESS.isdisjoint([*words, owner]) else Strength.NONE
-    if last in ("id", "ids"):  # the first half of a pair of credentials
-        return Strength.WEAK if "client" in words or "access" in words else Strength.NONE
+    if last in ("id", "ids", "accessid"):  # the first half of a pair of credentials
+        return Strength.WEAK if (vendor and len(words) == 2) or not {"client", "access"}.isdisjoint(words) else Strength.NONE
     if _TELLING.re.search(joined) or words[0] in _PASSWORD_ENDINGS:
         return Strength.NEAR
     hinted = vendor or last in _HINTS or any(word.endswith(("key", "token")) for word in words)

@@ -10,7 +10,7 @@ _NAME_REST = Pattern(r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|.)-]|[ \t]+[\w$
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
 _IDENTIFIER = Pattern(r"[*&:@]?[A-Za-z_]+[)\]}:;?!.]*|-?\d{1,2}[)\]}:;.]*|\w*[a-z]_\w*(?:key|token|password|secret)")
 _SPEAKS_OF_SECRETS = Pattern(r"(?i)pass|pwd|secret|token|key|cred|auth|hasl")
-_DESCRIPTION = Pattern(r"(?i)\b(?:the|an?|to|for|of|if|or|is|be|used|must|not|from|in)\b|[.:? ]\Z|%s|[{<]")
+_DESCRIPTION = Pattern(r"^(?:The|An?|Use|Enter|Must)\b|\b(?:to|for|of|if|or|is|be|used|must|not|from|in)\b|[.:? ]\Z|%s|[{<]")
 _PATH_OR_URL = Pattern(
     r"[a-z][a-z+]*://.*|(?:~|\.{0,2})/[a-z][\w.-]*/[\w./-]*|/(?:home|root|tmp|app)|.*\.(?:pem|json|txt|key|py|js|html|ya?ml|png|crt)"
 )

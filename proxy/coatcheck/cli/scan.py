@@ -1,0 +1,86 @@
+"""`coatcheck scan`."""
+
+import json
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from coatcheck.errors import CoatcheckError
+
+if TYPE_CHECKING:
+    from coatcheck.detect import Detector, Span
+
+_CONTEXT = 40  # characters shown on each side of a finding
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option("--policy", envvar="COATCHECK_POLICY", metavar="NAME|FILE", default="default", show_default=True)
+@click.option("--jsonl", envvar="COATCHECK_JSONL", is_flag=True, help='Read {"text": …} lines, and write {"spans": […]} lines.')
+def scan(files: tuple[str, ...], policy: str, jsonl: bool) -> None:
+    """Show what the proxy would mask in FILES, or in standard input."""
+    from coatcheck.detect import Detector
+    from coatcheck.policy import load_policy
+
+    detector = Detector(load_policy(policy).kinds)
+    found: Counter[str] = Counter()
+    for path in files or ("-",):
+        name = "stdin" if path == "-" else path
+        with click.open_file(path, "rb") as file:
+            if jsonl:
+                _answer_lines(detector, file, name)  # type: ignore[arg-type]
+                continue
+            text = _decode(file.read(), name)
+        spans = detector.scan(text)
+        found.update(span.kind for span in spans)
+        for line in _findings(text, spans):
+            click.echo(f"{name}:{line}")
+    if not jsonl:
+        counts = ", ".join(f"{count} {kind}" for kind, count in found.most_common())
+        click.echo(f"Found {counts or 'nothing'}.", err=True)
+
+
+def _decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise CoatcheckError(f"{name} is not UTF-8 text (byte {error.start})") from None
+
+
+def _answer_lines(detector: "Detector", file: BinaryIO, name: str) -> None:
+    out = click.get_text_stream("stdout")
+    for number, line in enumerate(file, 1):
+        if not line.strip():
+            continue
+        try:
+            text = json.loads(line)["text"]
+        except (ValueError, KeyError, TypeError, RecursionError):
+            text = None
+        if not isinstance(text, str):
+            raise CoatcheckError(f'{name}, line {number}: expected a JSON object with a string under "text"')
+        spans = [{"start": span.start, "end": span.end, "kind": span.kind} for span in detector.scan(text)]
+        out.write(json.dumps({"spans": spans}) + "\n")
+        out.flush()
+
+
+def _findings(text: str, spans: list["Span"]) -> Iterator[str]:
+    starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+    for span in spans:
+        line = bisect_right(starts, span.start)
+        before = text[max(starts[line - 1], span.start - _CONTEXT) : span.start].lstrip()
+        after = text[span.end : span.end + _CONTEXT].partition("\n")[0].rstrip()
+        value = text[span.start : span.end]
+        shown = value if len(value) <= 2 * _CONTEXT else value[: 2 * _CONTEXT] + "…"
+        yield (
+            f"{line}:{span.start - starts[line - 1] + 1}: {click.style(span.kind, fg='cyan')}: "
+            f"{_printable(before)}{click.style(f'«{_printable(shown)}»', fg='red', bold=True)}{_printable(after)}"
+        )
+
+
+def _printable(text: str) -> str:
+    """Keeps a finding on one line, and a file's control characters away from the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)

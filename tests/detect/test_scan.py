@@ -1,0 +1,39 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def scan(*arguments, given=b""):
+    command = [sys.executable, "-c", "from coatcheck.cli import main; main()", "scan", *map(str, arguments)]
+    return subprocess.run(command, input=given, capture_output=True)
+
+
+def test_findings_name_their_place(tmp_path):
+    file = tmp_path / "note.txt"
+    file.write_text("Hello\r\nżółć: ops@corp.test \x1b[2J\r\n", encoding="utf-8-sig")
+    result = scan(file)
+    assert result.stdout.decode() == f"{file}:2:7: email: żółć: «ops@corp.test»  [2J\n"
+    assert (result.returncode, result.stderr) == (0, b"Found 1 email.\n")
+
+
+def test_jsonl_counts_characters_and_follows_the_policy():
+    lines = "".join(json.dumps({"text": text}) + "\n" for text in ("🧥 Mr Smith", "", "\ud800 ops@corp.test"))
+    result = scan("--jsonl", "--policy", "gdpr", given=lines.encode())
+    assert list(map(json.loads, result.stdout.splitlines())) == [
+        {"spans": [{"start": 5, "end": 10, "kind": "person"}]},
+        {"spans": []},
+        {"spans": [{"start": 2, "end": 15, "kind": "email"}]},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "given", "cause"),
+    [(["--jsonl"], b'{"text": ""}\n["ops@corp.test"]', b"stdin, line 2"), ([], b"\xff\xfe", b"not UTF-8")],
+)
+def test_bad_input_is_named_and_not_shown(arguments, given, cause):
+    result = scan(*arguments, given=given)
+    assert result.returncode == 1
+    assert cause in result.stderr
+    assert b"ops@" not in result.stderr
