@@ -9,7 +9,8 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from coatcheck.detect.rule import Page, Pattern, Rule, phrases
 
-_LONGEST_SHAPE = 1024
+_LONGEST_SHAPE = 512
+_WINDOW = 4096
 _LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 
 
@@ -64,26 +65,31 @@ class Shapes:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = [(rule, Pattern(rule.shape)) for rule in rules if rule.shape]
-        self._options = re2.Options()
-        self._options.encoding = re2.Options.Encoding.LATIN1
-        self._options.never_capture = True
-        self._options.max_mem = 48 << 20  # a ceiling for automata that grow with what they have read
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        options.never_capture = True
+        options.max_mem = 48 << 20  # a ceiling for automata that grow with what they have read
         either = "|".join(f"(?:{rule.shape})" for rule, _ in self._rules)
-        self.search = re2.compile(either.encode(), self._options).search
-        self._starting = re2.Set.MatchSet(self._options)
+        self._search = re2.compile(either.encode(), options).search
+        self._starting = re2.Set.MatchSet(options)
         for rule, _ in self._rules:
             self._starting.Add(f"(?s:.)(?:{rule.shape})".encode())
         self._starting.Compile()
 
-    def read(self, page: Page, data: bytes, at: int) -> None:
-        """Runs the rules whose shapes start at `at`, and so on to the end."""
+    def read(self, page: Page, data: bytes) -> None:
+        """Runs each rule wherever its shape starts."""
         read_to: dict[int, int] = {}
-        while True:
+        at = 0
+        while at < len(data):
+            # Searching by windows bounds the cost of a shape that starts many times in one long run.
+            found = self._search(data, at, at + _WINDOW + _LONGEST_SHAPE)
+            if not found or found.start() >= at + _WINDOW:
+                at += _WINDOW
+                continue
+            at = found.start()
             ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
             for index in sorted(self._starting.Match(ahead) or ()):
                 rule, shape = self._rules[index]
-                if at >= read_to.get(index, 0) and (match := shape.re.match(page.view, at)):
+                if at >= read_to.get(index, 0) and (match := shape.re.match(page.view, at, at + _LONGEST_SHAPE)):
                     read_to[index] = rule.read(page, at, match.end()) or 0
-            if not (found := self.search(data, at + 1)):
-                return
-            at = found.start()
+            at += 1

@@ -14,6 +14,7 @@ from coatcheck.detect.rules import RULES, numbers
 from coatcheck.detect.span import KINDS, Span, merge, span_of
 from coatcheck.policy.schema import Kind
 
+_SHORTEST_SHAPE = 6  # a@b.pl
 _HINT = re.compile(r"\[(?:.{4}|[\w.-]{1,250}\.[^\W\d][\w-]{1,62})\]")
 _REDACTED = re.compile(r"\[redacted [\w-]{1,64}\]")
 _UNMASKED = re.compile(rf"[^{MASKED}\s](?:[^{MASKED}]*[^{MASKED}\s])?")
@@ -44,8 +45,8 @@ class Detector:
     def _spans(self, page: Page, label: str = "") -> list[Span]:
         masked = ("-" in page.view or "[" in page.view) and self._blank_tokens(page)
         data = page.view.encode()
-        if found := self._shapes.search(data):
-            self._shapes.read(page, data, found.start())
+        if len(data) >= _SHORTEST_SHAPE:
+            self._shapes.read(page, data)
         if hits := self._words.hits(data):
             self._read_words(page, hits)
         if label:

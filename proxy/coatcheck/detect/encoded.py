@@ -24,7 +24,7 @@ _ASCII_QUAD = (
     + r"[\w+/-]"
 )
 _RUN = Pattern(r"[\w+/-]*")
-_NEXT_LINE = Pattern(rf"{NEWLINE}([A-Za-z0-9+/]+)(?=[=\r\n\"']|\Z)")
+_NEXT_LINE = Pattern(rf"{NEWLINE}([A-Za-z0-9+/]+)")
 _PADDING = Pattern("={0,2}")
 _URL_SAFE = str.maketrans("-_", "+/")
 _PART = re.compile(r"[^/_-]+")
@@ -71,4 +71,4 @@ def rule(scan: Callable[[Page], list[Span]]) -> Rule:
                     mark(page, part.start(), _PADDING.end(view, part.end()), text)
         return end
 
-    return Rule(KINDS, read, ("«b3BzQGNvcnAudGVzdA==»",), shape=rf"\b(?:[A-Za-z0-9]{{4}}){{0,3}}(?:{_ASCII_QUAD}){{3}}")
+    return Rule(KINDS, read, ("«b3BzQGNvcnAudGVzdA==»",), shape=rf"\b(?:[A-Za-z0-9]{{4}})*(?:{_ASCII_QUAD}){{3}}")

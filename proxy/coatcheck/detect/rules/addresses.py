@@ -196,9 +196,9 @@ def _fill(page: Page, start: int, end: int, label: str) -> None:
         page.mark(start, end, "address", _canonical(page, start, end))
 
 
-_BARE_STREET = rf"(?:{_HOUSE})?{_NAME}{_NUMBER_SIGN}{_NUMBER}|{_HOUSE}{_NAME}"
+_BARE_STREET = rf"(?:{_HOUSE})?{_NAME}(?!\n){_NUMBER_SIGN}{_NUMBER}|{_HOUSE}{_NAME}"
 _LINE_BEFORE = Pattern(
-    rf"(?<![\w.-])({_BARE_STREET})\.?(?:{_GAP}(?:{_UNIT})){{0,2}}(?:{_GAP}{_TOWN}){{0,2}}{_GAP}\Z"
+    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{_GAP}(?:{_UNIT})){{0,2}}(?:{_GAP}{_TOWN}){{0,2}}{_GAP}\Z"
 )
 _UNIT_FIRST = Pattern(_UNIT)
 _PLACE = Pattern(rf" ({_BARE_STREET})")

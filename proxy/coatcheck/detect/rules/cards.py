@@ -90,7 +90,7 @@ def _code_rule(value: str, words: str, *examples: str, needs_card: bool = False)
 
 _CARD_NEARBY = Pattern(r"(?i)card|kart|carte|tarjeta|cv[vc]|visa\b|\d{4}[ -]?\d{4}[ -]?\d{4}|\x01")
 _CODE_LABEL = Pattern(
-    r"(?i)cv[vcn]|csc|secur|card|kart|cc|^pin(?:.?code)?$|kod|^exp(?:iry|iration)?(?:.?date)?$"
+    r"(?i)cv[vcn]|csc|secur|card|kart|cc|^pin(?:.?code)?$|kod|^exp(?:iry|iration)?(?:.?(?:date|month|year))?$"
 )
 
 _IBAN = Pattern(r"[A-Za-z]{2} ?\d\d(?:(?:[ .-]|\r?\n)?[A-Za-z\d]){11,30}")
@@ -181,6 +181,12 @@ RULES = (
         "exp; expir{y,es,ation,ing}; valid {thru,through,until}; ważn{a do,ości,ość}; gültig bis",
         "The card expires «09/28»",
         "The offer expires 09/28",
+        needs_card=True,
+    ),
+    _code_rule(
+        r"\d\d?|20\d\d",
+        "{exp,expiry,expiration} {month,year}",
+        '"card": {"exp_month": «9», "exp_year": «2029»}',
         needs_card=True,
     ),
     Rule(

@@ -89,12 +89,13 @@ def _command(words: str, option: str, *examples: str) -> Rule:
     """A program that takes a password after `option`, somewhere on its command line."""
     line = Pattern(rf"(?:(?:[^\n|;&]|(?<=\\)\n){{0,300}}?[ \t])??{option}")
 
-    def read(page: Page, _: int, end: int) -> None:
+    def read(page: Page, _: int, end: int) -> int | None:
         view = page.view
         if view[end : end + 1] != " " or not (found := line.re.match(view, end)):
-            return
+            return None
         if (value := value_at(page, found.end())) and view[value.start] != "-":
             _mark(page, value.start, value.end)
+        return value.end if value else None
 
     return Rule(("secret",), read, examples, words=words)
 
@@ -216,7 +217,7 @@ RULES = (
             "https://u:${PASS}@host",
             "http://host:80/a@b",
         ),
-        shape=r"://[^\s/:\"]*:[^\s\"/]*/?[^\s\"/]*@|://[\w-]{20}[\w-]*@",
+        shape=r"://[^\s/:\"]*:[^\s\"/]*(?:/[^\s\"/]*)?@|://[\w-]{20}[\w-]*@",
     ),
     Rule(
         ("secret",),

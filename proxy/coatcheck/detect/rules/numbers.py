@@ -87,14 +87,14 @@ def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) 
 
 
 _DIGITS = r"(?:[OlI]{0,2}\d[\dOolI]*)(?![A-Za-z]{2})"
-_MIXED = r"(?:[A-Za-z]{0,9}\d[A-Za-z\d]{0,33}|[A-Z]{1,4})(?![A-Za-z\d])"
+_MIXED = r"(?:nr(?= \d)|[A-Za-z]{0,9}\d[A-Za-z\d]{0,33}|[A-Z]{1,4})(?![A-Za-z\d])"
 _JOIN = rf"(?:[ .\-/+]|[ ]-[ ]|[ ][ ]|(?:{NEWLINE}){{1,2}})"
 _RUNS = {
     False: Pattern(rf"(?:[A-Z]{{2}}[ -]?)?{_DIGITS}(?:{_JOIN}{_DIGITS}){{0,33}}"),
     True: Pattern(rf"{_MIXED}(?:{_JOIN}{_MIXED}){{0,33}}"),
 }
 _GOES_ON = Pattern(r"\.0*[1-9]|-\d")
-_GROUP = Pattern(r"\n *\d{1,6}\t|([A-Za-z\d]+)")
+_GROUP = Pattern(r"\n *\d{1,6}\t|\bnr |([A-Za-z\d]+)")
 _FIRST_DIGIT = Pattern(rf"[^\d{MASKED}]{{0,70}}(?=\d)")
 _NUMBER_FOLLOWS = Pattern(r"(?:\D{0,70}+\d{1,2}+){0,2}?\D{0,70}+\d(?:\W{0,3}\w){4}")
 _LEAD = Pattern(

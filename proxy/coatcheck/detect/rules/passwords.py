@@ -6,7 +6,7 @@ from coatcheck.detect.rules.literals import is_code, is_placeholder, is_random
 from coatcheck.detect.rules.names import CUES, Strength, strength
 from coatcheck.detect.values import Value, assigned, value_at
 
-_NAME_REST = Pattern(r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|.)-]|[ \t]+[\w$#@]|\s*\Z)")
+_NAME_REST = Pattern(r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|.)-]|[ \t]+[\w$#@]|\s{1,60}value|\s{0,2}\Z)")
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
 _IDENTIFIER = Pattern(r"[*&:@]?[A-Za-z_]+[)\]}:;?!.]*|-?\d{1,2}[)\]}:;.]*|\w*[a-z]_\w*(?:key|token|password|secret)")
 _SPEAKS_OF_SECRETS = Pattern(r"(?i)pass|pwd|secret|token|key|cred|auth|hasl")
@@ -91,7 +91,7 @@ def _is_bare_secret(page: Page, value: Value, name_start: int, name: str, level:
         return False
     if value.sign == ":":  # YAML, unless it reads as a class in an annotation
         return text[1:].islower() or text.isupper()
-    return value.sign == "=" and before in "\n" and not _SPEAKS_OF_SECRETS.re.search(text)
+    return value.sign == "=" and before in '\n"' and not _SPEAKS_OF_SECRETS.re.search(text)
 
 
 def _trimmed_end(page: Page, value: Value, prose: bool) -> int:
@@ -140,10 +140,11 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
         return None
     end = value.end if value.quote else _trimmed_end(page, value, prose=not flag)
     text = view[value.start : end]
+    passed = end if len(text) > 200 else None  # a long value is read once, whatever names it holds
     if not _is_literal(text, name, level) or text[0] == "-" or (not value.quote and is_code(text)):
-        return end if len(text) > 200 else None
+        return passed
     if link[0] == "" and view[end + 1 : end + 2] != ";":
-        return None  # the quote closed the string that holds the name
+        return passed  # the quote closed the string that holds the name
     if level == Strength.WEAK:
         sure = len(text) >= 16
     elif flag:
@@ -157,7 +158,7 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
         sure = _is_mixed(text) or (stated and " " not in text)
     else:
         sure = len(text) > 5 and "/" not in text and (is_random(text) if level < Strength.PASSWORD else _is_mixed(text))
-    return page.mark(value.start, end, "secret") if sure else None
+    return page.mark(value.start, end, "secret") if sure else passed
 
 
 def _read(page: Page, start: int, end: int) -> int | None:
