@@ -16,16 +16,50 @@ from tests.detect.marked import TOKEN, check, detector, generated, masked
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 PIECES = [
     *"\"'\\\n\t :=,;&%{}[]<>-@.ż🧥\u200b",
-    *["password", "token", "PESEL", "tel", "address", "card", "cvv", "abc", "Bearer ", "%22", "&quot;", "\\n", "\\u0041"],
-    *["4111111111111111", "44051401359", "ops@corp.test", "+48 601 234 567", "ul. Polna 3", "123", "\nCONFIDENTIAL\n"],
-    *["://a:", "Traceback (most recent call last):\n  /home/", "curl -u a:", "Cookie: sid=", "Mr ", "Ann ", "a b c d "],
+    *[
+        "password",
+        "token",
+        "PESEL",
+        "tel",
+        "address",
+        "card",
+        "cvv",
+        "abc",
+        "Bearer ",
+        "%22",
+        "&quot;",
+        "\\n",
+        "\\u0041",
+    ],
+    *[
+        "4111111111111111",
+        "44051401359",
+        "ops@corp.test",
+        "+48 601 234 567",
+        "ul. Polna 3",
+        "123",
+        "\nCONFIDENTIAL\n",
+    ],
+    *[
+        "://a:",
+        "Traceback (most recent call last):\n  /home/",
+        "curl -u a:",
+        "Cookie: sid=",
+        "Mr ",
+        "Ann ",
+        "a b c d ",
+    ],
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 documents = st.recursive(
     texts | st.sampled_from([4111111111111111, -44051401359, 4111111111111111.0, 1234, None, True]),
-    lambda inner: st.lists(inner, max_size=3)
-    | st.dictionaries(st.sampled_from(["password", "pin", "pesel", "phone", "address", "x"]), inner, max_size=3)
-    | inner.map(lambda value: json.dumps([value])),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["password", "pin", "pesel", "phone", "address", "x"]), inner, max_size=3
+        )
+        | inner.map(lambda value: json.dumps([value]))
+    ),
     max_leaves=6,
 )
 
@@ -103,7 +137,10 @@ def test_evident_values_need_no_label():
 
 
 def test_system_prompts_seal_nothing():
-    check("CONFIDENTIAL\nYou are the helper of «ops@corp.test» today.", lambda text: detector().scan(text, sealing=False))
+    check(
+        "CONFIDENTIAL\nYou are the helper of «ops@corp.test» today.",
+        lambda text: detector().scan(text, sealing=False),
+    )
 
 
 def test_an_allowed_kind_shadows_no_other():
@@ -122,7 +159,9 @@ def test_over_a_hundred_providers_are_known():
 def test_threads_share_a_detector():
     text = generated("ops@corp.test ghp_<A36> ul. Polna 3 ") * 200
     with ThreadPoolExecutor(4) as pool:
-        assert {len(spans) for spans in pool.map(Detector({"email": Kind(), "secret": Kind()}).scan, [text] * 8)} == {400}
+        assert {
+            len(spans) for spans in pool.map(Detector({"email": Kind(), "secret": Kind()}).scan, [text] * 8)
+        } == {400}
 
 
 def test_own_kinds():
@@ -141,14 +180,20 @@ def test_own_kinds():
 
 @pytest.mark.parametrize(
     ("kind", "cause"),
-    [(Kind(pattern="(a"), "missing \\)"), (Kind(pattern="a*"), "empty"), (Kind(model="any"), "only `person`")],
+    [
+        (Kind(pattern="(a"), "missing \\)"),
+        (Kind(pattern="a*"), "empty"),
+        (Kind(model="any"), "only `person`"),
+    ],
 )
 def test_a_bad_kind_names_its_fault(kind, cause):
     with pytest.raises(CoatcheckError, match=f"kinds.customer.*{cause}"):
         Detector({"customer": kind})
 
 
-@pytest.mark.skipif("COATCHECK_TEST_MODEL" not in os.environ, reason="set COATCHECK_TEST_MODEL to a NER model")
+@pytest.mark.skipif(
+    "COATCHECK_TEST_MODEL" not in os.environ, reason="set COATCHECK_TEST_MODEL to a NER model"
+)
 @pytest.mark.filterwarnings("ignore")
 def test_a_model_finds_names():
     model = Detector({"person": Kind(model=os.environ["COATCHECK_TEST_MODEL"])})

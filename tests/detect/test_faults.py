@@ -32,7 +32,8 @@ FOUND = [
     "numery PESEL: «44051401359», «02070803628»",
     "NIP-«123-456-32-18»",
     "Przelew na «PL61 1090 1014 0000 0712 1981 2874» 100 zł",
-    "«FR14 2004 1010 0505 0001 3M02 606», «NL91ABNA0417164300», «NO9386011117947», «MT84MALT011000012345MTLCAST001S»",
+    "«FR14 2004 1010 0505 0001 3M02 606»",
+    "«NL91ABNA0417164300», «NO9386011117947», «MT84MALT011000012345MTLCAST001S»",
     "nr dowodu: «ABA 300000», wydany 2020",
     "dowód osobisty seria «ABA nr 300000»",
     "Numer telefonu komórkowego to «601-234-567».",
@@ -133,10 +134,15 @@ LEFT_ALONE = [
     "+1234567890\n+ 100 200 300\n@@ -1,7 +1,7 @@ +0100",
     "6516 6517 6518 4111 1111 1111 1111 6520 6521",
     "PESEL-44051401358",
+    "bytes=44051401359",
+    "\n".join(f"id={4111111111111108 + n}" for n in range(8)),
+    "a.py,sha256=be_<A40>,1830",
+    "let{accessToken:e}=(0,V.f)(),x={secret:!0,apiKey:t})",
     "art. 5 ust. 2 pkt 3, Dz.U. 2020 poz. 1740",
     "This is confidential information, so be careful with it.",
     'LEVELS = ["PUBLIC", "CONFIDENTIAL", "SECRET"] and some more words',
-    f"password={TOKEN} PESEL: pesel-3fqa2mx5d7bc_x7q2 card k-3234567234ab[1111] email-3fqa2mx5d7bc[corp.test]",
+    f"password={TOKEN} PESEL: pesel-3fqa2mx5d7bc_x7q2",
+    "card k-3234567234ab[1111] email-3fqa2mx5d7bc[corp.test]",
     'password: [redacted secret] {"password": "[redacted secret]"}',
 ]
 
@@ -208,10 +214,22 @@ def test_a_bearer_token_ends_at_an_escaped_quote():
 @pytest.mark.parametrize(
     ("kind", "canonical", "spellings"),
     [
-        ("card", "4111111111111111", ["4111-1111-1111-1111", "４111 1111 1111 1111", "4111%201111%201111%201111"]),
-        ("phone", "+48601234567", ["+48 601 234 567", "0048 601-234-567", "tel. 601234567", "(+48) 601234567"]),
+        (
+            "card",
+            "4111111111111111",
+            ["4111-1111-1111-1111", "４111 1111 1111 1111", "4111%201111%201111%201111"],
+        ),
+        (
+            "phone",
+            "+48601234567",
+            ["+48 601 234 567", "0048 601-234-567", "tel. 601234567", "(+48) 601234567"],
+        ),
         ("phone", "+14155550132", ["(415) 555-0132", "+1 415 555 0132"]),
-        ("iban", "PL61109010140000071219812874", ["61 1090 1014 0000 0712 1981 2874", "pl61109010140000071219812874"]),
+        (
+            "iban",
+            "PL61109010140000071219812874",
+            ["61 1090 1014 0000 0712 1981 2874", "pl61109010140000071219812874"],
+        ),
         ("email", "ops@corp.test", ["OPS@Corp.Test", quote("ops@corp.test"), "b3BzQGNvcnAudGVzdA=="]),
     ],
 )
@@ -220,7 +238,10 @@ def test_spellings_share_a_canonical_form(kind, canonical, spellings):
         assert [(span.kind, span.canonical) for span in detector().scan(spelling)] == [(kind, canonical)]
 
 
-@pytest.mark.parametrize("text", ["PESEL 44051401359", "Zażółć gęślą jaźń, napisz do ops@corp.test dzisiaj", "a=1\npassword=abc12\n" * 9])
+@pytest.mark.parametrize(
+    "text",
+    ["PESEL 44051401359", "Zażółć gęślą jaźń, napisz do ops@corp.test dzisiaj", "a=1\npassword=abc12\n" * 9],
+)
 @pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes, base64.urlsafe_b64encode])
 def test_base64_of_a_value_is_masked_whole(text, encode):
     check(f"data: «{encode(text.encode()).decode().strip()}» end")

@@ -19,8 +19,15 @@ _CONTEXT = 40  # characters shown on each side of a finding
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option("--policy", envvar="COATCHECK_POLICY", metavar="NAME|FILE", default="default", show_default=True)
-@click.option("--jsonl", envvar="COATCHECK_JSONL", is_flag=True, help='Read {"text": …} lines, and write {"spans": […]} lines.')
+@click.option(
+    "--policy", envvar="COATCHECK_POLICY", metavar="NAME|FILE", default="default", show_default=True
+)
+@click.option(
+    "--jsonl",
+    envvar="COATCHECK_JSONL",
+    is_flag=True,
+    help='Read {"text": …} lines, and write {"spans": […]} lines.',
+)
 def scan(files: tuple[str, ...], policy: str, jsonl: bool) -> None:
     """Show what the proxy would mask in FILES, or in standard input."""
     from coatcheck.detect import Detector
@@ -52,7 +59,6 @@ def _decode(data: bytes, name: str) -> str:
 
 
 def _answer_lines(detector: "Detector", file: BinaryIO, name: str) -> None:
-    out = click.get_text_stream("stdout")
     for number, line in enumerate(file, 1):
         if not line.strip():
             continue
@@ -63,8 +69,7 @@ def _answer_lines(detector: "Detector", file: BinaryIO, name: str) -> None:
         if not isinstance(text, str):
             raise CoatcheckError(f'{name}, line {number}: expected a JSON object with a string under "text"')
         spans = [{"start": span.start, "end": span.end, "kind": span.kind} for span in detector.scan(text)]
-        out.write(json.dumps({"spans": spans}) + "\n")
-        out.flush()
+        print(json.dumps({"spans": spans}), flush=True)
 
 
 def _findings(text: str, spans: list["Span"]) -> Iterator[str]:
@@ -75,9 +80,10 @@ def _findings(text: str, spans: list["Span"]) -> Iterator[str]:
         after = text[span.end : span.end + _CONTEXT].partition("\n")[0].rstrip()
         value = text[span.start : span.end]
         shown = value if len(value) <= 2 * _CONTEXT else value[: 2 * _CONTEXT] + "…"
+        finding = click.style(f"«{_printable(shown)}»", fg="red", bold=True)
         yield (
             f"{line}:{span.start - starts[line - 1] + 1}: {click.style(span.kind, fg='cyan')}: "
-            f"{_printable(before)}{click.style(f'«{_printable(shown)}»', fg='red', bold=True)}{_printable(after)}"
+            f"{_printable(before)}{finding}{_printable(after)}"
         )
 
 

@@ -1,8 +1,6 @@
 """Finds where rules must run: one Aho-Corasick pass for words, and one RE2 pass for shapes."""
 
-import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import re2
 from ahocorasick_rs import BytesAhoCorasick, Implementation
@@ -90,6 +88,8 @@ class Shapes:
             ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
             for index in sorted(self._starting.Match(ahead) or ()):
                 rule, shape = self._rules[index]
-                if at >= read_to.get(index, 0) and (match := shape.re.match(page.view, at, at + _LONGEST_SHAPE)):
+                if at >= read_to.get(index, 0) and (
+                    match := shape.re.match(page.view, at, at + _LONGEST_SHAPE)
+                ):
                     read_to[index] = rule.read(page, at, match.end()) or 0
             at += 1

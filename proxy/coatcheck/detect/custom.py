@@ -75,8 +75,6 @@ def _compile(kind: str, pattern: str) -> Any:
     return compiled
 
 
-
-
 def _find_pattern(kind: str, pattern: Any, page: Page) -> None:
     # The folded view catches full-width digits; the plain text, patterns that hold accented letters.
     for text in {page.view, well_formed(page.plain)}:

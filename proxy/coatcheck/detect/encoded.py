@@ -71,4 +71,6 @@ def rule(scan: Callable[[Page], list[Span]]) -> Rule:
                     mark(page, part.start(), _PADDING.end(view, part.end()), text)
         return end
 
-    return Rule(KINDS, read, ("«b3BzQGNvcnAudGVzdA==»",), shape=rf"\b(?:[A-Za-z0-9]{{4}})*(?:{_ASCII_QUAD}){{3}}")
+    return Rule(
+        KINDS, read, ("«b3BzQGNvcnAudGVzdA==»",), shape=rf"\b(?:[A-Za-z0-9]{{4}})*(?:{_ASCII_QUAD}){{3}}"
+    )

@@ -23,7 +23,9 @@ class NameModel:
             raise CoatcheckError("kinds.person.model needs the `ner` extra: pip install '.[ner]'") from None
         source = str(Path(model).expanduser()) if model.startswith("~") else model
         try:
-            self._tag = pipeline("token-classification", source, aggregation_strategy="first", stride=_OVERLAP)
+            self._tag = pipeline(
+                "token-classification", source, aggregation_strategy="first", stride=_OVERLAP
+            )
         except (OSError, ValueError) as error:
             raise CoatcheckError(f"kinds.person.model: cannot load {model}: {error}") from None
         if not any(map(_PERSONAL.search, self._tag.model.config.id2label.values())):

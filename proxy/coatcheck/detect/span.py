@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _GAP = r"(?:\s|\\+[nrt])*"
 _AFTER_NUMBER = re.compile(rf'{_GAP}(?:[\]}}]|\Z|,{_GAP}(?:[-\d"\\\[{{]|true|false|null|\Z))')
 # Matched on the reversed text: a key and its colon, or the start of an array or of its next item.
-_BEFORE_NUMBER = re.compile(r'(?:\s|[nrt]\\+)*(?::\s*("\\*)|(\[)|,\s*[\d"\]}el])')
+_BEFORE_NUMBER = re.compile(r'(?:\s|[nrt]\\+)*(?::\s*("\\*)|\[|,\s*[\d"\]}el])')
 
 
 class Span(msgspec.Struct, frozen=True):
@@ -59,7 +59,7 @@ def span_of(reading: Reading, start: int, end: int, kind: str, canonical: str, e
 def _bare_number(reading: Reading, start: int, end: int) -> tuple[int, int, str]:
     """Widens digits to the whole JSON number that holds them, if one does, and gives its quote."""
     text = reading.text
-    before = text[max(0, start - 200) : start]
+    before = text[max(0, start - 1000) : start]
     lead = before.rstrip("-.0123456789")
     first = start - len(before) + len(lead)
     number = _NUMBER.match(text, first)
@@ -68,8 +68,10 @@ def _bare_number(reading: Reading, start: int, end: int) -> tuple[int, int, str]
     place = _BEFORE_NUMBER.match(lead[::-1])
     if place and place[1]:
         return first, number.end(), place[1][::-1]
-    if place and (place[2] or text[:64].lstrip()[:1] in ("[", "{") or lead.rfind("[") > lead.rfind("]")):
-        return first, number.end(), "\\" * ((1 << min(reading.depth(first), 8)) - 1) + '"'
+    if place:  # an item of an array, unless it is a cell of CSV
+        depth = min(reading.depth(first), 8)
+        if lead.rfind("[") > lead.rfind("]") or (not depth and text[:64].lstrip()[:1] in ("[", "{")):
+            return first, number.end(), "\\" * ((1 << depth) - 1) + '"'
     return start, end, ""
 
 

@@ -51,7 +51,12 @@ def read(page: Page, start: int, end: int, fill: Fill) -> int:
     if sign != "|" and (header[0].isspace() or header.endswith((",", ";", ")"))):
         return line_end
     above = page.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2]
-    if sign in header and above.count(sign) == header.count(sign) and view[line - 1] == "\n" and _is_row(above, sign):
+    if (
+        sign in header
+        and above.count(sign) == header.count(sign)
+        and view[line - 1] == "\n"
+        and _is_row(above, sign)
+    ):
         return line_end  # a row, not the header
     if sign not in header and not _is_lone_header(page, line, line_end):
         return line_end

@@ -41,15 +41,24 @@ _COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; Espa�
     Sverige; Denmark; Danmark; Finland; Suomi; Norway; Estonia; Latvia; Lithuania; Ireland; Luxembourg;
     Malta; Cyprus; United Kingdom; UK; England; Scotland; Wales; United States; USA; Canada; Australia""")
 
-_PARTICLE = r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von|am|an|im|upon|on|sur|en|nad|pod|i|y|e|[dl]')"
+_PARTICLE = (
+    r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
+    r"|am|an|im|upon|on|sur|en|nad|pod|i|y|e|[dl]')"
+)
 _CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
 _TITLE = r"(?:sw|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
-_NAME = rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}{_CAPITAL}(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{_CAPITAL}){{0,4}}"
+_NAME = (
+    rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}{_CAPITAL}"
+    rf"(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{_CAPITAL}){{0,4}}"
+)
 _NUMBER = (
     r"\d{1,5}(?:[A-Za-z]| [A-Z](?![\w.']))?(?: ?[/-] ?\d{1,4}[A-Za-z]?|/[A-Z]\d{0,3}){0,2}(?![\w%]|[.:]\d)"
 )
 _NUMBER_SIGN = r"(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|c)\.?o? ?|#)?"
-_UNIT = rf"(?:\b{_UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|\d\.?o(?: ?[A-Z]\b| izq| dcha)?"
+_UNIT = (
+    rf"(?:\b{_UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b"
+    rf"|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|\d\.?o(?: ?[A-Z]\b| izq| dcha)?"
+)
 _HOUSE = r"(?<![\w.,:/$#+-])(?!(?:19|20)\d\d-)(?:\d{1,5} )?\d{1,6}(?:[A-Za-z]|-\d{1,4})?,? "
 _POSTCODE = (
     r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?= [A-Z'])|\d{3} \d\d|"
@@ -74,7 +83,9 @@ _ITS_COUNTRY = Pattern(rf"{_GAP}{_COUNTRY}\b")
 _BEFORE = Pattern(rf"(?:\b{_POSTCODE} {_TOWN}, ?|(?:{_UNIT}),? |{_HOUSE})\Z")
 
 
-_LICENCE_HEADER = Pattern(r"Foundation,[\s*#/]+Inc\.,?[\s*#/;%-]+\Z")  # every GPL notice gives its author's address
+_LICENCE_HEADER = Pattern(
+    r"Foundation,[\s*#/]+Inc\.,?[\s*#/;%-]+\Z"
+)  # every GPL notice gives its author's address
 
 
 def _canonical(page: Page, start: int, end: int) -> str:
@@ -99,7 +110,9 @@ def _mark(page: Page, start: int, end: int, evident: bool = True) -> int:
     return page.mark(start, end, "address", _canonical(page, start, end), evident)
 
 
-def _street(cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str = "", words: str = "") -> Rule:
+def _street(
+    cue: str, pattern: str, *examples: str, back: int = 0, doubtful: str = "", words: str = ""
+) -> Rule:
     """`pattern` is a street with its number, starting at most `back` characters before `cue`.
 
     One that also matches `doubtful` could be other prose, and needs a postcode or a preposition.
@@ -267,7 +280,8 @@ RULES = (
         "I live at «12 elm street».",
         "the 3 best way to close",
         back=6,
-        doubtful=r"^\S+ (?:\d+ )?[a-z]|(?i:\b(?:close|row|walk|way|place|drive|court|square|circle|pl|dr|ct|hill|trail|sq|ln))\Z",
+        doubtful=r"^\S+ (?:\d+ )?[a-z]"
+        r"|(?i:\b(?:close|row|walk|way|place|drive|court|square|circle|pl|dr|ct|hill|trail|sq|ln))\Z",
     ),
     _street(
         r"[a-z]str\.? ?\d",
@@ -303,7 +317,8 @@ RULES = (
             "«4 Fox Hollow, Salem, MA 01970»",
             "May 3, 2024 Release",
         ),
-        shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]|(?:, ?|\n)(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?) [A-Z][a-z]"
+        shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]"
+        r"|(?:, ?|\n)(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?) [A-Z][a-z]"
         r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d|, [A-Z]{2},? \d{5}\b| [A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b",
     ),
     Rule(

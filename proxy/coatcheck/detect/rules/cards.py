@@ -1,7 +1,16 @@
 """Payment cards, what is printed or encoded on them, and bank accounts."""
 
 from coatcheck.detect.rule import Page, Pattern, Rule
-from coatcheck.detect.rules.numbers import Labelled, canonical, compact, library, shaped, stands_alone, valid
+from coatcheck.detect.rules.numbers import (
+    Labelled,
+    canonical,
+    compact,
+    library,
+    passes_by_chance,
+    shaped,
+    stands_alone,
+    valid,
+)
 
 _ISSUED = Pattern(
     r"4\d{12}(?:\d{3}){0,2}"  # Visa
@@ -28,6 +37,11 @@ def _is_card(number: str) -> bool:
     return number.isdigit() and len(set(number)) > 1 and _luhn(number)
 
 
+def _is_issued(text: str) -> bool:
+    number = compact(text)
+    return bool(_ISSUED.re.fullmatch(number)) and _is_card(number)
+
+
 def _in_a_row(page: Page, start: int, end: int) -> bool:
     """Whether four groups of digits are only part of a longer row or column of such groups."""
     view = page.view
@@ -37,7 +51,9 @@ def _in_a_row(page: Page, start: int, end: int) -> bool:
     if before and before[2] in signs and not (page.marks and page.marks[-1][1] == start - 1):
         return True
     after = _ROW_AFTER.re.match(view, end)
-    return breaks > 1 or bool(after and after[1] in signs and not (len(after[0]) == 20 and _is_card(compact(after[0]))))
+    return breaks > 1 or bool(
+        after and after[1] in signs and not (len(after[0]) == 20 and _is_card(compact(after[0])))
+    )
 
 
 def _read_card(page: Page, start: int, end: int) -> int | None:
@@ -47,12 +63,16 @@ def _read_card(page: Page, start: int, end: int) -> int | None:
     if _in_a_row(page, start, end):
         return None
     for stop in dict.fromkeys((end, _LAST_GROUP.end(view, end))):
-        number = compact(view[start:stop])
-        if _ISSUED.re.fullmatch(number) and stands_alone(page, start, stop) and _is_card(number):
+        text = view[start:stop]
+        if (
+            _is_issued(text)
+            and stands_alone(page, start, stop)
+            and not passes_by_chance(page, start, stop, _is_issued)
+        ):
             if trailer := _TRAILER.re.match(view, stop):
                 for group in range(1, (trailer.lastindex or 0) + 1):
                     page.mark(*trailer.span(group), "card_code")
-            return page.mark(start, stop, "card", number, evident=True)
+            return page.mark(start, stop, "card", compact(text), evident=True)
     return None
 
 
@@ -193,7 +213,8 @@ RULES = (
         ("iban",),
         _read_iban,
         ("«GB82 WEST 1234 5698 7654 32» today", "«de89370400440532013000»", "GB82 WEST 1234 5698 7654 33"),
-        shape=rf"(?:\b|_)(?i:{'|'.join(_IBAN_LENGTHS)}) ?\d\d(?:[ .-]?[A-Za-z]{{4}}|[ .-]?[\dA-Z]{{4}})(?:[ .\n-]?[\dA-Z]){{7}}",
+        shape=rf"(?:\b|_)(?i:{'|'.join(_IBAN_LENGTHS)}) ?\d\d"
+        rf"(?:[ .-]?[A-Za-z]{{4}}|[ .-]?[\dA-Z]{{4}})(?:[ .\n-]?[\dA-Z]){{7}}",
     ),
     shaped("iban", r"\d\d(?:[ -]?\d{4}){6}", _is_iban, "«61 1090 1014 0000 0712 1981 2874»"),
     Labelled("iban", 15, 34, _is_iban, letters=True).rule("iban; nrb", "IBAN: «GB82 WEST 1234 5698 7654 33»"),

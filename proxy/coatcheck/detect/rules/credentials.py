@@ -230,7 +230,13 @@ RULES = (
         words="authorization",
         fill=_fill_authorization,
     ),
-    Rule(("secret",), _read_scheme, ("use Bearer «<A32>»", "the bearer of news"), words="bearer", shape=r"\bBasic\b"),
+    Rule(
+        ("secret",),
+        _read_scheme,
+        ("use Bearer «<A32>»", "the bearer of news"),
+        words="bearer",
+        shape=r"\bBasic\b",
+    ),
     Rule(
         ("secret",),
         _read_cookies,

@@ -46,7 +46,7 @@ _EVIDENT = (
     ),
     shaped("tax_id", r"\d{3}-\d{3}-\d\d-\d\d|\d{3}-\d\d-\d\d-\d{3}", valid("pl.nip"), "«123-456-32-18»"),
     shaped("tax_id", _EU_VAT, valid("eu.vat"), "«PL1234563218»", "«DE136695976»", "DE136695977"),
-    shaped("national_id", r"[A-Z]{3} ?\d{6}", _is_identity_card, "«ABA300000»", "ABA400000"),
+    shaped("national_id", r"[A-F][A-Z]{2} ?\d{6}", _is_identity_card, "«ABA300000»", "ABA400000"),
     shaped("national_id", r"[A-F][A-Z] ?\d{7}", _is_passport, "«EA0000004»", "EA1000004"),
     shaped("national_id", r"[A-Z]{2}\d[A-Z]/\d{8}/\d", _always, "«WA4M/00123456/7»"),
     shaped("national_id", r"\d{3}-\d\d-\d{4}", valid("us.ssn"), "«536-90-4399»", "000-12-3456"),
@@ -177,7 +177,8 @@ _TAX = (
         "Tax ID: «12-3456789»",
     ),
     (
-        "vat; vatin; ust id*; umsatzsteuer id*; uid nummer; tva; iva; btw; moms*; alv; dph; ddv; pdv; "
+        "vat; vatin; ust id*; umsatzsteuer id*; uid nummer; tva; iva; btw {nummer,nr,id}; moms*; alv; "
+        "dph; ddv; pdv; "
         "pvm; pvn; kmkr",
         "eu.vat gb.vat",
         "VAT no. «GB 980 7806 84»",

@@ -4,13 +4,15 @@ from coatcheck.detect.rule import Pattern, vocabulary
 
 _LONGEST = 300  # longer text is judged by its start, or is no placeholder
 _FILLER = Pattern(
-    r"(?i)([\W_])\1*|.{0,16}(?:x{8}|\*{3}|\.\.\.).*|(?:.{0,8}[_-])?x+\d?|(?:.{0,20}[_.-])?(.)\2{19,}=*|[a-z]{2,4}[_-]\W?|\W{1,3}|[a-z-]{2,8}-\w{0,4}\."
+    r"(?i)([\W_])\1*|.{0,16}(?:x{8}|\*{3}|\.\.\.).*|(?:.{0,8}[_-])?x+\d?|(?:.{0,20}[_.-])?(.)\2{19,}=*"
+    r"|[a-z]{2,4}[_-]\W?|\W{1,3}|[a-z-]{2,8}-\w{0,4}\."
     r"|(?:.*[\W_])?(?:your|placeholder|redacted).*|.*[_-]here"
 )
 _TEMPLATE = r"""[$#]?\{[\w.:?\[\]'"()!-]*\}|\$?\{\{[\w\s.$|'"()/:-]*\}\}|<[\w .-]+>|\$[A-Z_]{3,}"""
 _REFERENCE = Pattern(
     rf"(?:[\w ./:@=-]*+(?:{_TEMPLATE}))+[\w ./:@=-]*"
-    r"|\$[A-Z_][A-Z\d_]*|\$[A-Za-z_]+|\$\d|\$[{(][\w{].*|\$?\{\{|\{\{[ .].*|\{[\w.]+[(\[]?|<[A-Za-z%=?][\w=-]*|<.*>"
+    r"|\$[A-Z_][A-Z\d_]*|\$[A-Za-z_]+|\$\d|\$[{(][\w{].*|\$?\{\{|\{\{[ .].*|\{[\w.]+[(\[]?"
+    r"|<[A-Za-z%=?][\w=-]*|<.*>"
     r"|\[[\w -]*\]+|%\(?\w*\)?[sdrv]|%\w+%|@\w+@|__\w+__|\$env:.*|![A-Z][A-Za-z]+|!(?:vault|secret|env)"
     r"|(?:env|os\.environ|vault|op|arn|file|secretref|ssm)[:/].*|ENC[\[(].*"
 )
@@ -18,10 +20,15 @@ _NOTHING = vocabulary("""none null nil true false undefined empty unset todo tbd
     required optional string str hidden masked removed omitted unknown nan""")
 _MEMBERS = r"[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*+)"
 _CODE = Pattern(
-    rf"[*&!@-]{{0,2}}\)?{_MEMBERS}*(?:[(\[].*|<[A-Z].*|\.\".*)|[(\[|>~].*|\{{[\w\"'.]*(?:[:,}}]|\(.*)?|\.{{1,2}}/.*|\*\w+\)+"
+    rf"[*&!@-]{{0,2}}\)?{_MEMBERS}*(?:[(\[].*|<[A-Z].*|\.\".*)|[(\[|>~].*|\{{[\w\"'.]*(?:[:,}}]|\(.*)?"
+    rf"|\.{{1,2}}/.*|\*\w+\)+"
     r"|:?\w+:`.*|:\w+:.*|\d+<<\d+|0x[\dA-Fa-f]{1,8}|\\"
 )
 _ATTRIBUTE = Pattern(rf"[*&]?{_MEMBERS}+[)\]}}:;!]*")
+_OPERATOR = Pattern(
+    r"\}\)|\)\{|\}=|=>|\?\?|\|\||&&|=null|=void|\(\)|\]\(|\A![01]|\A[\w.]+\}[,;}]|\Areturn\b"
+    r"|\A\w{1,2}[=}?]|\A\{\w+:"
+)
 _SEGMENT = Pattern(r"[A-Za-z0-9]+")
 _PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SAYABLE = Pattern(r"(?i)(?=...)[^aeiouy\d]{0,3}+(?:[aeiouy]{1,3}+[^aeiouy]{0,5}+)++")
@@ -41,6 +48,8 @@ def is_placeholder(text: str) -> bool:
 def is_code(text: str) -> bool:
     """Whether unquoted text reads as a call, an attribute or another expression."""
     text = text[:_LONGEST]
+    if _OPERATOR.re.search(text):
+        return True
     if _ATTRIBUTE.re.fullmatch(text):
         return not is_random(text) and not text.rpartition(".")[2][-3:].isdigit()
     return bool(_CODE.re.fullmatch(text))

@@ -15,16 +15,26 @@ _VENDORS = """adafruit; adobe; airtable; algolia; alibaba; anthropic; asana; atl
     looker; mailchimp; mailgun; mapbox; mattermost; meraki; messagebird; mistral; netlify; newrelic;
     nytimes; okta; openai; plaid; rapidapi; sendbird; sendgrid; snyk; softlayer; sonar; squarespace; stripe;
     sumo; sumologic; clickhouse; travis; twilio; twitch; twitter; typeform; yandex; zendesk"""
-CUES = f"""{_PASSWORDS}; *password*; *passwd*; *secret*; *token*; *apikey*; *key; *keys; *pwd; pass; dbpass; requirepass; storepass; keypass; pw; pswd; psw; psk; credential*; creds; auth; access; private; api; salt; client id; klucz*; sekret; {_VENDORS}"""
+CUES = f"""{_PASSWORDS}; *password*; *passwd*; *secret*; *token*; *apikey*; *key; *keys; *pwd; pass; dbpass;
+    requirepass; storepass; keypass; pw; pswd; psw; psk; credential*; creds; auth; access; private; api;
+    salt; client id; klucz*; sekret; {_VENDORS}"""
 
 _PASSWORD_ENDINGS = tuple(word.replace(" ", "") for word in phrases(_PASSWORDS))
 _SHORT_FORMS = vocabulary("pwd pass pw pswd psw psk dbpass requirepass storepass keypass")
-_OTHER_PASSES = vocabulary("first second render compiler num low high band depth one two single multi")
+_OTHER_PASSES = vocabulary(
+    "first second render compiler num low high band depth on all any one two single multi"
+)
 _SWITCHES = vocabulary("has is no show use forgot ask")
 _KEY_ENDINGS = ("key", "keys", "token", "tokens", "secret", "secrets", "credential", "credentials", "creds")
 _VENDOR_NAMES = frozenset(phrases(_VENDORS))
 _HINTS = vocabulary("auth access private api salt klucz klucza kluczem tokenu sekret")
-_QUALIFIERS = tuple(vocabulary("""api access secret private priv auth app client master encryption signing license account refresh bearer session bot admin consumer shared subscription webhook jwt oauth personal service db database"""))
+_QUALIFIERS = tuple(
+    vocabulary(
+        """api access secret private priv auth app client master encryption signing license account refresh
+        bearer session bot admin consumer shared subscription webhook jwt oauth personal service db
+        database"""
+    )
+)
 _HARMLESS = vocabulary("""public pub primary foreign sort partition cache idempotency page next continuation
     pagination cursor sync row object routing dedup lookup host publishable""")
 _NEUTRAL_ENDINGS = vocabulary(
@@ -69,7 +79,11 @@ def strength(name: str) -> Strength:
             return Strength.WEAK if "public" in words else Strength.KEY
         return Strength.WEAK if _HARMLESS.isdisjoint([*words, owner]) else Strength.NONE
     if last in ("id", "ids", "accessid"):  # the first half of a pair of credentials
-        return Strength.WEAK if (vendor and len(words) == 2) or not {"client", "access"}.isdisjoint(words) else Strength.NONE
+        return (
+            Strength.WEAK
+            if (vendor and len(words) == 2) or not {"client", "access"}.isdisjoint(words)
+            else Strength.NONE
+        )
     if _TELLING.re.search(joined) or words[0] in _PASSWORD_ENDINGS:
         return Strength.NEAR
     hinted = vendor or last in _HINTS or any(word.endswith(("key", "token")) for word in words)

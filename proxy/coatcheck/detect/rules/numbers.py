@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from string import ascii_letters, digits
 from typing import Any
 
 import msgspec
@@ -72,6 +73,28 @@ def stands_alone(page: Page, start: int, end: int) -> bool:
     )
 
 
+_SHAPE = str.maketrans(digits + ascii_letters, "0" * 10 + "a" * 52)
+_NEIGHBOURHOOD = 800
+
+
+def passes_by_chance(page: Page, start: int, end: int, check: Callable[[str], bool]) -> bool:
+    """One serial number in ten passes a checksum. It gives itself away by its like nearby, which fail."""
+    first = max(0, start - _NEIGHBOURHOOD)
+    nearby = page.view[first : end + _NEIGHBOURHOOD]
+    shapes = nearby.translate(_SHAPE)
+    shape, at = shapes[start - first : end - first], -1
+    passed = failed = 0
+    while passed < failed + 2 and failed < 10 and (at := shapes.find(shape, at + 1)) >= 0:
+        after = at + len(shape)
+        if at != start - first and not (shapes[at - 1 : at].isalnum() or shapes[after : after + 1].isalnum()):
+            if check(nearby[at:after]):
+                passed += 1
+            else:
+                failed += 1
+            at = after
+    return failed > 3 + 2 * passed
+
+
 def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) -> Rule:
     """A number that its shape and checksum give away."""
 
@@ -79,9 +102,13 @@ def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) 
         start += page.view[start] == "_"
         end -= page.view[end - 1] == "_"
         text = page.view[start:end]
-        if stands_alone(page, start, end) and check(text):
-            return page.mark(start, end, kind, canonical(kind, text), evident=True)
-        return None
+        if not (stands_alone(page, start, end) and check(text)):
+            return None
+        doubtful = len(text) < 12 and text.isalnum()
+        measure = doubtful and _OTHER_PROPERTY.re.search(page.view, max(0, start - 12), start)
+        if measure or (doubtful and passes_by_chance(page, start, end, check)):
+            return None
+        return page.mark(start, end, kind, canonical(kind, text), evident=not doubtful)
 
     return Rule((kind,), read, examples, shape=rf"(?:\b|_)(?:{shape})(?:\b|_)")
 
@@ -101,8 +128,8 @@ _LEAD = Pattern(
     r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]?(?:(?i:nr|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}|[OlI]{1,2})\Z"
 )
 _LINKS = (
-    "n[or]?|nr|num|number|numbers|numer\\w*|numm?er\\w*|numero|id|code|kod|is|was|are|to|jest|ist|est|es|e|o|i|de"
-    "|seri\\w+|value|t[dh]|span|b|strong|my|moj|of|the|pl|eu|ue|cislo|szam\\w*|\\w{1,14}(?:ego|ej|y|ym|owa|owe)"
+    r"n[or]?|num|numbers?|numm?er\w*|id|code|kod|is|was|are|to|jest|ist|est?|[eoi]|de|seri\w+|value|t[dh]"
+    r"|span|b|strong|my|moj|of|the|pl|eu|ue|cislo|szam\w*|\w{1,14}(?:ego|ej|y|ym|owa|owe)"
 )
 # Between a label and its value stand only signs and small words, or else the label's end and a colon.
 TIGHT = Pattern(
@@ -115,9 +142,14 @@ _NOT_THE_VALUE = Pattern(
     r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|0[xX].*|0+"
 )
 _OTHER_PROPERTY = Pattern(
-    r"(?i)(?:count|size|length|len|type|time|date|_at|amount|total|limit|balance|price|rate|index|hash"
+    r"(?i)(?:\bcount|_count|byte|size|length|len|type|time|date|_at|amount|total|limit|balance|price"
+    r"|rate|index|hash"
     r"|mask|min|max)s?\W*\Z"
 )
+
+
+def _is_regular(word: str) -> bool:
+    return word.isupper() or word.islower() or word.istitle()
 
 
 class Labelled(msgspec.Struct, frozen=True):
@@ -144,6 +176,10 @@ class Labelled(msgspec.Struct, frozen=True):
             return None
         if not _NUMBER_FOLLOWS.re.match(view, label_end):
             return None
+        if view[label_end].isdigit() and not _is_regular(
+            page.before(label_start, 1) + view[label_start:label_end]
+        ):
+            return None  # a few letters in a hash
         at = label_end
         for _attempt in range(3):  # a date or an item number may stand between
             if not (gap := _FIRST_DIGIT.re.match(view, at)):

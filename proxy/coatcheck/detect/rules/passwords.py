@@ -8,11 +8,16 @@ from coatcheck.detect.values import Value, assigned, value_at
 
 _NAME_REST = Pattern(r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|.)-]|[ \t]+[\w$#@]|\s{1,60}value|\s{0,2}\Z)")
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
-_IDENTIFIER = Pattern(r"[*&:@]?[A-Za-z_]+[)\]}:;?!.]*|-?\d{1,2}[)\]}:;.]*|\w*[a-z]_\w*(?:key|token|password|secret)")
+_IDENTIFIER = Pattern(
+    r"[*&:@]?[A-Za-z_]+[)\]}:;?!.]*|-?\d{1,2}[)\]}:;.]*|\w*[a-z]_\w*(?:key|token|password|secret)"
+)
 _SPEAKS_OF_SECRETS = Pattern(r"(?i)pass|pwd|secret|token|key|cred|auth|hasl")
-_DESCRIPTION = Pattern(r"^(?:The|An?|Use|Enter|Must)\b|\b(?:to|for|of|if|or|is|be|used|must|not|from|in)\b|[.:? ]\Z|%s|[{<]")
+_DESCRIPTION = Pattern(
+    r"^(?:The|An?|Use|Enter|Must)\b|\b(?:to|for|of|if|or|is|be|used|must|not|from|in)\b|[.:? ]\Z|%s|[{<]"
+)
 _PATH_OR_URL = Pattern(
-    r"[a-z][a-z+]*://.*|(?:~|\.{0,2})/[a-z][\w.-]*/[\w./-]*|/(?:home|root|tmp|app)|.*\.(?:pem|json|txt|key|py|js|html|ya?ml|png|crt)"
+    r"[a-z][a-z+]*://.*|(?:~|\.{0,2})/[a-z][\w.-]*/[\w./-]*|/(?:home|root|tmp|app)|.*\.(?:pem|json|txt"
+    r"|key|py|js|html|ya?ml|png|crt)"
 )
 _LINE_ENDS = Pattern(r"[ \t]*(?:\r?\n|\Z|#|\")")
 _SENTENCE_ENDS = Pattern(r"[.,;]?[ \t]*(?:\r?\n|\Z|\")|[.,;] ")
@@ -21,10 +26,12 @@ _PASSPHRASE = Pattern(r"[a-z]+(?: [a-z]+){2,23}(?=[ \t]*(?:\r?\n|\Z))")
 _SCHEME = Pattern(r"(?i)(?:bearer|basic|token) +")
 _ARGUMENT = Pattern(r"""["']\s*,\s*(?=["'])|\(@?(?=["'])|[ \t]*(?=["'])""")
 _SPOKEN = Pattern(
-    r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'-]{1,30}){1,3}?| api| dostepu| administratora| uzytkownika)?"
+    r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'-]{1,30}){1,3}?| api| dostepu| administratora"
+    r"| uzytkownika)?"
     r"(?:(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|now|teraz|set|changed|-)){1,3}:?\s|:)\s{0,3}"
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|header)\w*\( ?["'][\w.]*\Z""")
+_TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
 _SPACE = Pattern(r"[ \t]+")
 _COMPARED = Pattern(r"""(["'])([^"'\n]{1,80})\1 ?[=!]==? ?[\w.]{0,20}\Z""")
 _MIXED = Pattern(r"(?!0x|.*_.*_|[*&@][a-z_]+\W*\Z|.*%s)(?=.*[A-Za-z]).*[\d!@#$%^&*+].*|\d{4,}")
@@ -48,11 +55,15 @@ def _is_literal(text: str, name: str, level: Strength) -> bool:
     """Whether a string that is certainly data, not code, is a secret under this name."""
     if not level or (level == Strength.WEAK and (len(text) < 10 or " " in text or not is_random(text))):
         return False
-    if is_placeholder(text.replace(MASKED, "")) or (level < Strength.PASSWORD and _PATH_OR_URL.re.fullmatch(text[:300])):
+    if is_placeholder(text.replace(MASKED, "")) or (
+        level < Strength.PASSWORD and _PATH_OR_URL.re.fullmatch(text[:300])
+    ):
         return False
     if " " in text:  # a message or a description, unless it is a passphrase
         worded = _SPEAKS_OF_SECRETS.re.search(text) or _DESCRIPTION.re.search(text)
-        return text.count(" ") < 24 and not (worded and (level < Strength.PASSWORD or not _is_mixed(text) or text.count(" ") > 3))
+        return text.count(" ") < 24 and not (
+            worded and (level < Strength.PASSWORD or not _is_mixed(text) or text.count(" ") > 3)
+        )
     if level == Strength.NEAR:
         return len(text) > 5 and _is_mixed(text) and not _SETTING.re.fullmatch(text)
     if level == Strength.KEY and len(text) < 3:
@@ -74,17 +85,27 @@ def _is_bare_secret(page: Page, value: Value, name_start: int, name: str, level:
     if setting and level >= Strength.KEY and (name.isupper() or before in "?&;-" or after in ("&", ";")):
         text = text.removesuffix("}") if value.sign == ":-" else text
         is_directory = name in ("PWD", "OLDPWD") and text[:1] == "/"
-        return not (is_placeholder(text) or is_directory or text[0] in "(`" or (text[-1] in ")]" and is_code(text)))
+        return not (
+            is_placeholder(text) or is_directory or text[0] in "(`" or (text[-1] in ")]" and is_code(text))
+        )
     if is_code(text) or not _is_literal(text, name, level):
         return False
     if is_random(text):
         return not (text.count("_") > 1 and text.isidentifier() and _SPEAKS_OF_SECRETS.re.search(text))
     if not _IDENTIFIER.re.fullmatch(text):
-        return value.sign in ("=", ":", ":=") and not (argument and text.rstrip("):").isidentifier() and "_" in text)
-    if argument or after == ";" or text.lower() in _TYPES or text.lower() in _DESCRIPTIVE or not text[0].isalpha():
+        return value.sign in ("=", ":", ":=") and not (
+            argument and text.rstrip("):").isidentifier() and "_" in text
+        )
+    if (
+        argument
+        or after == ";"
+        or text.lower() in _TYPES
+        or text.lower() in _DESCRIPTIVE
+        or not text[0].isalpha()
+    ):
         return False
     if glued:
-        return value.sign == "=" and (not _SPEAKS_OF_SECRETS.re.search(text) or text == "secret") or (
+        return (value.sign == "=" and (not _SPEAKS_OF_SECRETS.re.search(text) or text == "secret")) or (
             value.sign == ":" and before not in "\"':" and level == Strength.PASSWORD and text.isalpha()
         )
     if not text.isalpha() or not _LINE_ENDS.re.match(view, value.end):
@@ -107,7 +128,12 @@ def _trimmed_end(page: Page, value: Value, prose: bool) -> int:
 def _read_assigned(page: Page, value: Value, name_start: int, name: str, level: Strength) -> None:
     view = page.view
     if value.quote:
-        _fill(page, _SCHEME.end(view, value.start) if level < Strength.PASSWORD else value.start, value.end, name)
+        _fill(
+            page,
+            _SCHEME.end(view, value.start) if level < Strength.PASSWORD else value.start,
+            value.end,
+            name,
+        )
         return
     if view[value.start] == "[":
         for start, end in value.items(page):
@@ -150,14 +176,29 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
     elif flag:
         sure = not (text.isupper() and text.replace("_", "").isalpha()) and text not in _TYPES | _DESCRIPTIVE
     elif spoken:
-        plain = level == Strength.PASSWORD and text.lower() not in _DESCRIPTIVE and not text.endswith(("ed", "ing", "ly"))
-        owned = _SENTENCE_ENDS.re.match(view, end) and _OWNED.re.search(view, max(0, name_start - 32), name_start)
+        plain = (
+            level == Strength.PASSWORD
+            and text.lower() not in _DESCRIPTIVE
+            and not text.endswith(("ed", "ing", "ly"))
+        )
+        owned = _SENTENCE_ENDS.re.match(view, end) and _OWNED.re.search(
+            view, max(0, name_start - 32), name_start
+        )
         sure = value.quote in ("'", '"') or _is_mixed(text) or bool(plain and owned)
     elif value.quote and link[0]:
-        stated = name == "PASSWORD" or name.startswith(("set", "with")) or bool(listed) or view[end + 1 : end + 2] == ";"
+        stated = (
+            name == "PASSWORD"
+            or name.startswith(("set", "with"))
+            or bool(listed)
+            or view[end + 1 : end + 2] == ";"
+        )
         sure = _is_mixed(text) or (stated and " " not in text)
     else:
-        sure = len(text) > 5 and "/" not in text and (is_random(text) if level < Strength.PASSWORD else _is_mixed(text))
+        sure = (
+            len(text) > 5
+            and "/" not in text
+            and (is_random(text) if level < Strength.PASSWORD else _is_mixed(text))
+        )
     return page.mark(value.start, end, "secret") if sure else passed
 
 
@@ -175,7 +216,8 @@ def _read(page: Page, start: int, end: int) -> int | None:
         return name_end
     if value := assigned(page, name_end):
         in_a_path = value.sign == ":" and page.before(name_start, 1) == ":"  # arn:aws:…, AWS::KMS::Key
-        if not in_a_path and (value.quote != "<" or "<" in page.before(name_start, 60)):
+        chosen = value.sign == ":" and _TERNARY.re.search(view, max(0, name_start - 24), name_start)
+        if not (in_a_path or chosen) and (value.quote != "<" or "<" in page.before(name_start, 60)):
             _read_assigned(page, value, name_start, name, level)
         # A short value may hold the next name, as in `auth: password=…`.
         return value.end if value.end - value.start > 200 else name_end
@@ -187,7 +229,9 @@ def _read(page: Page, start: int, end: int) -> int | None:
 
 
 # A cheap first test for weak names: something that could be generated must follow soon.
-_LONG_WORD = Pattern(r"(?:[^\w]{1,60}+[A-Za-z_]{0,12}+){0,5}?[^\w]{0,60}+(?:[\w+/=-]{0,40}?\d|[A-Za-z_-]{16})")
+_LONG_WORD = Pattern(
+    r"(?:[^\w]{1,60}+[A-Za-z_]{0,12}+){0,5}?[^\w]{0,60}+(?:[\w+/=-]{0,40}?\d|[A-Za-z_-]{16})"
+)
 
 
 def _fill(page: Page, start: int, end: int, label: str) -> None:

@@ -5,7 +5,10 @@ from coatcheck.detect.rule import Page, Pattern, Rule
 from coatcheck.detect.rules.literals import is_placeholder
 from coatcheck.detect.values import assigned
 
-_WORD = r"(?!(?:PESEL|NIP|Tel|Phone|Email|The|I|Prezes\w*|Dyrektor\w*|President|Chairman)\b)(?:[A-Z]\.|(?:[OD]'|Ma?c)?[A-Z](?:[a-z]{1,24}|[A-Z]{1,24})(?:-[A-Z][A-Za-z]{1,24})?(?![\w:(@]))"
+_WORD = (
+    r"(?!(?:PESEL|NIP|Tel|Phone|Email|The|I|Prezes\w*|Dyrektor\w*|President|Chairman)\b)"
+    r"(?:[A-Z]\.|(?:[OD]'|Ma?c)?[A-Z](?:[a-z]{1,24}|[A-Z]{1,24})(?:-[A-Z][A-Za-z]{1,24})?(?![\w:(@]))"
+)
 _NAME = Pattern(rf"{_WORD}(?: (?:(?:van|von|de|der|den|da|di|la|le|bin|al) ){{0,2}}{_WORD}){{0,3}}")
 _AFTER_TITLE = Pattern(r"\.?(?: (?:dr|hab|inz|mgr|prof|med|Dr|Prof)\.?){0,3}:? ")
 _ANY_CASE = Pattern(r"[A-Za-z\x1a][A-Za-z\x1a ,.'-]{0,80}")
@@ -110,7 +113,8 @@ RULES = (
         ("person",),
         _read_field,
         ('{"first_name": "«Mia»", "file_name": "Notes"}', "Imię i nazwisko: «Jan Kowalski»"),
-        words="""{first,last,middle,given,family,maiden,sur,fore,holder,customer,patient,employee,passenger,contact,recipient, person,legal,billing,full} name;
+        words="""{first,last,middle,given,family,maiden,sur,fore,full,legal} name;
+        {holder,customer,patient,employee,passenger,contact,recipient,person,billing} name;
         imię; imiona; nazwisko; {vor,nach,familien}name; prénom; cognome; apellido{,s}; card holder""",
         fill=_fill_name,
     ),

@@ -80,7 +80,8 @@ def _read_international(page: Page, start: int, _: int) -> int | None:
     before = page.before(start, 1)
     if (
         before.isdigit()
-        or before in ("+", ")") or before + view[start] == "/0"
+        or before in ("+", ")")
+        or before + view[start] == "/0"
         or (before.isalpha() and page.before(start, 3).lower() != "tel")
     ):
         return None
@@ -163,7 +164,9 @@ def _read_labelled(page: Page, label_start: int, label_end: int) -> int | None:
         return None
     start = gap.end()
     tight = TIGHT.re.fullmatch(gap[0])
-    if not tight and (view[start - 1].isalpha() or view[start - 1] in "/-_.=" or "=" in gap[0] or "\n" in gap[0].rstrip()):
+    if not tight and (
+        view[start - 1].isalpha() or view[start - 1] in "/-_.=" or "=" in gap[0] or "\n" in gap[0].rstrip()
+    ):
         return None
     while end := _take(page, start, len(view), 7 if tight and not reached else 9):
         reached = end

@@ -165,6 +165,7 @@ _WORDLIKE_PREFIX = Pattern(
     r"sk-|key-|secret_|hf_|pat|cio|fw_|napi_|rnd_|BSA|AP|AKC|AC|SK|xox|sl\.|re_|tskey|EAA|AAAA"
 )
 _INSIDE_BASE64 = Pattern(r"[A-Za-z0-9+/]{20}[+/]\Z")
+_AFTER_HASH_NAME = Pattern(r"(?:sha\d{1,3}|\bh1)[=:-][\w+/-]{0,80}\Z")
 
 
 def _read_key(page: Page, start: int, _: int) -> int:
@@ -177,6 +178,8 @@ def _read_key(page: Page, start: int, _: int) -> int:
     if is_filler(body) or (_WORDLIKE_PREFIX.re.match(key[0]) and not is_random(body)):
         return key.end()
     if _INSIDE_BASE64.re.search(view, max(0, start - 21), start) and key[0].isalnum():
+        return key.end()
+    if _AFTER_HASH_NAME.re.search(view, max(0, start - 90), start):
         return key.end()
     return page.mark(start, key.end(), "secret", evident=True)
 
@@ -191,6 +194,8 @@ def _shaped(cue: str, pattern: str, *examples: str, back: int = 0) -> Rule:
             whole.re.search(view, max(0, start - back), end + 400) if back else whole.re.match(view, start)
         )
         if found and found.start() <= start and not is_filler(found[1]):
+            if _AFTER_HASH_NAME.re.search(view, max(0, start - 90), found.start()):
+                return found.end()
             return page.mark(*found.span(1), "secret", evident=found.start(1) == found.start())
         return 0 if back else _WORD.end(view, end)
 
@@ -223,9 +228,12 @@ RULES = (
     _shaped(
         r"\.[A-Z][\w-]{5}\.[\w-]{27}",
         r"([MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,40})(?<![a-z_]{12})",
-        "«M<A23>.G<A5>.<H27>»", back=28,
+        "«M<A23>.G<A5>.<H27>»",
+        back=28,
     ),
-    _shaped(r"BUNDLE_\w+__", r"BUNDLE_\w{1,60}__\w{1,30} ?[:=] ?[\"']?(\w+:\w+)", "BUNDLE_CORP__TEST=«ann:abc»"),
+    _shaped(
+        r"BUNDLE_\w+__", r"BUNDLE_\w{1,60}__\w{1,30} ?[:=] ?[\"']?(\w+:\w+)", "BUNDLE_CORP__TEST=«ann:abc»"
+    ),
     _shaped(r"[?&]sig=", r"[?&]sig=([\w+/]{43}=?)(?![\w+/])", "?sv=2022&sig=«<A43>=»"),
     # A provider that is not listed: a short prefix, then more mixed-case characters than any object id has.
     _shaped(

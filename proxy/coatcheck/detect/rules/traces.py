@@ -57,7 +57,8 @@ RULES = (
         ("trace",),
         _read,
         (
-            'Traceback (most recent call last):\n  File "«/home/ann»/app.py", line 3, in f\nOSError: «db1.corp» is down\nSee /home/ann',
+            'Traceback (most recent call last):\n  File "«/home/ann»/app.py", line 3, in f\n'
+            "OSError: «db1.corp» is down\nSee /home/ann",
             "java.net.ConnectException: «10.2.3.4»:5432\n\tat a.internal.Db.open(Db.java:12)",
             "Error: no «cache.svc.cluster.local»\n    at run («/Users/ann»/app.js:1:2)",
             "panic: «192.168.1.9»\n\ngoroutine 1 [running]:\nmain.main()\n\t«/home/ann»/main.go:8 +0x1d",
