@@ -23,7 +23,7 @@ def _parts_words(view: str, at: int) -> bool:
 
 
 class Words:
-    """A `*` lets a phrase start or end inside a word. Its words may be joined by any one sign, or none."""
+    """A `*` lets a phrase start or end inside a word. Up to two signs of any kind join its words."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         needles: list[bytes] = []
@@ -32,7 +32,8 @@ class Words:
             for phrase in phrases(rule.words):
                 spaced = phrase.strip("*").encode().translate(_LETTERS)
                 open_start, open_end = phrase[0] == "*", phrase[-1] == "*"
-                for word in {spaced, spaced.replace(b" ", b"")}:
+                joined = [spaced.replace(b" ", b"")] if len(spaced) > 4 else []
+                for word in {spaced, spaced.replace(b" ", b"  "), *joined}:
                     # Short words stand inside many others, so the automaton checks their edges itself.
                     edges = [(b"", b"")]
                     if len(word) <= 4 and not open_start:
@@ -40,7 +41,15 @@ class Words:
                         edges += [(b"", b"  "), (b" ", b"nu")] if rule.fill else []  # userSsn":, ssnNumber
                     for left, right in edges:
                         needles.append(left + word + right)
-                        self._entries.append((rule, len(left) - 1, len(word), open_start, open_end))
+                        self._entries.append(
+                            (
+                                rule,
+                                len(left) - 1,
+                                len(word),
+                                open_start or bool(left),
+                                open_end or right[:1] == b" ",
+                            )
+                        )
         self._find = BytesAhoCorasick(needles, implementation=Implementation.DFA).find_matches_as_indexes
 
     def hits(self, data: bytes) -> list[tuple[int, int, int]]:
@@ -49,10 +58,10 @@ class Words:
     def cues(self, view: str, hits: list[tuple[int, int, int]]) -> Iterator[tuple[Rule, int, int]]:
         last = None
         for index, start, _ in hits:
-            rule, shift, length, open_start, open_end = self._entries[index]
+            rule, shift, length, start_known, end_known = self._entries[index]
             start += shift
             end = start + length
-            if (open_start or _parts_words(view, start)) and (open_end or _parts_words(view, end)):
+            if (start_known or _parts_words(view, start)) and (end_known or _parts_words(view, end)):
                 if (cue := (rule, start, end)) != last:
                     yield cue
                 last = cue

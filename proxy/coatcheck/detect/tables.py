@@ -11,6 +11,7 @@ _MAX_HEADER = 2000
 _CELL_END = Pattern(r"""[\w .()/-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)""")
 _LINE_NUMBER = Pattern(r" *\d{1,6}(?:\t|: ?)")
 _NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'-]{0,60})?")
+_HEADER = Pattern(r"[\w\s.,;|()/#%?'\"`*\[\]-]+")
 _RULER = Pattern(r"(?=[+|: \t]{0,8}[-=]{2})[-+=|: \t]{3,}\r?(?:\n|\Z)")
 _CELLS = {
     sign: Pattern(rf' *(?:"((?:[^"]|""){{0,2000}})" *(?=[{sign}\r\n]|\Z)|([^{sign}\r\n]*))')
@@ -47,6 +48,8 @@ def read(page: Page, start: int, end: int, fill: Fill) -> int:
     numbered = _LINE_NUMBER.end(view, line) > line
     header = view[_LINE_NUMBER.end(view, line) : line_end].rstrip()
     sign = max("|\t;,", key=header.count)
+    if not _HEADER.re.fullmatch(header):
+        return line_end
     # Lists of names in source code are indented, or end in a comma.
     if sign != "|" and (header[0].isspace() or header.endswith((",", ";", ")"))):
         return line_end
@@ -90,9 +93,7 @@ def _fill_rows(page: Page, rows: Iterator[list[Cell]], fill: Fill) -> int:
 
 def _delimited_rows(page: Page, at: int, sign: str, numbered: bool) -> Iterator[list[Cell]]:
     view, cells = page.view, _CELLS[sign].re
-    limit = len(view)
-    if page.plain is not page.text and (line_end := view.find("\n", at)) >= 0:
-        limit = page.string_end(line_end)
+    limit, header_end = len(view), view.find("\n", at)
     while at < limit:
         if numbered:
             at = _LINE_NUMBER.end(view, at)
@@ -108,6 +109,8 @@ def _delimited_rows(page: Page, at: int, sign: str, numbered: bool) -> Iterator[
                 break
         yield row
         at += view[at - 1 : at] == "\r"
+        if at == header_end + 1 and page.spelling(header_end) != "\n":  # the table is inside a JSON string
+            limit = page.string_end(header_end)
 
 
 def _sql_rows(view: str, at: int, columns: str, values: int) -> Iterator[list[Cell]]:

@@ -10,6 +10,7 @@ from coatcheck.detect.rules import (
     passwords,
     people,
     phones,
+    private_keys,
     providers,
     traces,
 )
@@ -23,6 +24,7 @@ RULES = tuple(
         emails,
         providers,
         credentials,
+        private_keys,
         passwords,
         addresses,
         traces,

@@ -5,82 +5,40 @@ after it. A flat, a postcode, a town and a country join it. After a label, a loo
 """
 
 from coatcheck.detect.reading import undisguise
-from coatcheck.detect.rule import MASKED, NEWLINE, Page, Pattern, Rule, phrases
+from coatcheck.detect.rule import MASKED, Page, Pattern, Rule, phrases
 from coatcheck.detect.rules.literals import is_placeholder
-
-
-def _either(words: str) -> str:
-    """A pattern for any of these words in lower case, capitalised or in capitals."""
-    return "(?i:" + "|".join(word.replace(".", r"\.") for word in phrases(words)) + ")"
-
-
-_POLISH = _either("""ul.; ul; ulic{a,y,ę,ą}; al.; alej{a,e,i,ę,ą,ach}; alei; os.; osiedl{e,u,a}; pl.;
-    plac{,u,em}; rond{o,a,zie}; skwer{,ze,u}; bulwar{,ze,u}; ryn{ek,ku}; wybrzeż{e,u}""")
-_LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allée; impasse; chemin; quai;
-    cours; via; viale; vicolo; piazza; piazzale; corso; largo; strada; calle; c/; carrer; paseo; plaza;
-    plaça; camino; carretera; ronda; rua; travessa; praça; estrada; alameda; str.; bulevardul; calea; aleea;
-    ulice; náměstí; nám.; námestie; třída; trg; бул.; οδός; λεωφόρος; triq; sráid; πλατεία; rambla; passeig;
-    place; route; square; chaussée; piața""")
-_ENGLISH = _either("""street; st; avenue; ave; road; rd; boulevard; blvd; lane; ln; drive; dr; court; ct;
-    place; pl; square; sq; terrace; way; parkway; pkwy; highway; hwy; circle; cir; crescent; close; gardens;
-    grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf""")
-_ENDINGS = """strasse; straße;  gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
-    gracht; kade; dijk; singel; dreef; gatan; vägen; gränd; torget; gade; vej; vænget; stræde; veien; vegen;
-    gata; katu; kuja; polku; vei; vegur; braut; stræti; stigen; backen; steig; pfad; chaussee; markt; ntie;
-    stie; itie; atie"""
-_GLUED = _either(f"{_ENDINGS}; str.; str")
-_TRAILING = _either("""strasse; straße; str.; gasse; weg; platz; allee; ring; utca; u.; út; útja; tér;
-    körút; krt.; rkp.; ulica; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee; puiestee;
-    gata; gatan; gate; vei; allé; põik; utcája; köz; väg; vej; gade""")
-_UNIT_WORD = _either("""apt; apartment; suite; ste; unit; flat; floor; fl; room; building; bldg; m; lok;
-    lokal; mieszk; mieszkania; mieszkanie; kl; bud; piso; planta; bât; appt; étage; int; interno; scala;
-    bus; top; stiege; ap; bl; sc; et; lgh""")
-_COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; España; Italy; Italia; Portugal;
-    Netherlands; The Netherlands; Nederland; Belgium; België; Belgique; Austria; Österreich; Switzerland;
-    Czech Republic; Czechia; Slovakia; Hungary; Romania; Bulgaria; Greece; Croatia; Slovenia; Sweden;
-    Sverige; Denmark; Danmark; Finland; Suomi; Norway; Estonia; Latvia; Lithuania; Ireland; Luxembourg;
-    Malta; Cyprus; United Kingdom; UK; England; Scotland; Wales; United States; USA; Canada; Australia""")
-
-_PARTICLE = (
-    r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
-    r"|am|an|im|upon|on|sur|en|nad|pod|i|y|e|[dl]')"
+from coatcheck.detect.rules.streets import (
+    CAPITAL,
+    COUNTRY,
+    ENDINGS,
+    ENGLISH,
+    GAP,
+    GLUED,
+    HOUSE,
+    LEADING,
+    NAME,
+    NUMBER,
+    NUMBER_SIGN,
+    POLISH,
+    POSTCODE,
+    TOWN,
+    TOWN_WORD,
+    TRAILING,
+    UNIT,
+    UNIT_WORD,
 )
-_CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
-_TITLE = r"(?:sw|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
-_NAME = (
-    rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}{_CAPITAL}"
-    rf"(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{_CAPITAL}){{0,4}}"
-)
-_NUMBER = (
-    r"\d{1,5}(?:[A-Za-z]| [A-Z](?![\w.']))?(?: ?[/-] ?\d{1,4}[A-Za-z]?|/[A-Z]\d{0,3}){0,2}(?![\w%]|[.:]\d)"
-)
-_NUMBER_SIGN = r"(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|c)\.?o? ?|#)?"
-_UNIT = (
-    rf"(?:\b{_UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b"
-    rf"|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|\d\.?o(?: ?[A-Z]\b| izq| dcha)?"
-)
-_HOUSE = r"(?<![\w.,:/$#+-])(?!(?:19|20)\d\d-)(?:\d{1,5} )?\d{1,6}(?:[A-Za-z]|-\d{1,4})?,? "
-_POSTCODE = (
-    r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?= [A-Z'])|\d{3} \d\d|"
-    r"(?:[A-Z]{1,2}-)?\d{4,6}"
-    r"|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|[A-Z]\d\d [A-Z\d]{4})(?![\w/-]|[.:]\d)"
-)
-_NOT_A_TOWN = r"(?!(?:NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
-_TOWN_WORD = rf"{_NOT_A_TOWN}(?:St\. )?{_CAPITAL}(?![\w@:'-])"
-_TOWN = rf"{_TOWN_WORD}(?: (?:{_PARTICLE} ){{0,2}}{_TOWN_WORD}){{0,3}}"
-_GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?|\.?, ?| - | {{1,2}})"
 
-_UNITS = Pattern(rf"(?:(?: {_TOWN})??\.?{_GAP}?(?:{_UNIT})){{0,3}}")
+_UNITS = Pattern(rf"(?:(?: {TOWN})??\.?{GAP}?(?:{UNIT})){{0,3}}")
 _LOCALITY = Pattern(
-    rf"\.?{_GAP}(?:{_POSTCODE},? {_TOWN}(?: \([A-Z]{{2}}\))?|(?:{_TOWN}{_GAP}){{1,4}}{_POSTCODE}"
+    rf"\.?{GAP}(?:{POSTCODE},? {TOWN}(?: \([A-Z]{{2}}\))?|(?:{TOWN}(?: \d\d?)?{GAP}){{1,4}}{POSTCODE}"
     rf"(?! [a-z]+ \d)"
-    rf"|{_POSTCODE}(?=[.,]|\s*\n|\Z)|(?:{_TOWN}{_GAP}){{1,3}}?{_COUNTRY}\b)"
+    rf"|{POSTCODE}(?=[.,]|\s*\n|\Z)|(?:{TOWN}{GAP}){{1,3}}?{COUNTRY}\b)"
 )
-_TOWN_AFTER_UNIT = Pattern(rf"{_GAP}{_TOWN}(?:, {_TOWN})?")
-_CROSSING = Pattern(rf" (?:and|&) {_NAME}")
-_BARE_TOWN = Pattern(rf"\.?, {_TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
-_ITS_COUNTRY = Pattern(rf"{_GAP}{_COUNTRY}\b")
-_BEFORE = Pattern(rf"(?:\b{_POSTCODE} {_TOWN}, ?|(?:{_UNIT}),? |{_HOUSE})\Z")
+_TOWN_AFTER_UNIT = Pattern(rf"{GAP}{TOWN}(?:, {TOWN})?")
+_CROSSING = Pattern(rf" (?:and|&) {NAME}")
+_BARE_TOWN = Pattern(rf"\.?, {TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
+_ITS_COUNTRY = Pattern(rf"{GAP}{COUNTRY}\b")
+_BEFORE = Pattern(rf"(?:\b{POSTCODE} {TOWN}, ?|(?:{UNIT}),? |{HOUSE})\Z")
 
 
 _LICENCE_HEADER = Pattern(
@@ -102,7 +60,8 @@ def _extend(view: str, end: int) -> tuple[int, bool]:
 
 def _mark(page: Page, start: int, end: int, evident: bool = True) -> int:
     if page.before(start, 1) in ", " and (before := _BEFORE.re.search(page.view, max(0, start - 48), start)):
-        start = before.start()
+        taken = any(first <= before.start() < last for first, last, *_ in page.marks[-4:])
+        start = start if taken else before.start()
     if _LICENCE_HEADER.re.search(page.view, max(0, start - 32), start):
         return end
     if page.before(start, 10) == "corner of ":
@@ -123,12 +82,12 @@ def _street(
         view = page.view
         if words and not _NUMBER_NEXT.re.match(view, cue_end - 1):
             return None
-        found = (
-            whole.re.search(view, max(0, cue_start - back), cue_end + 120)
-            if back
-            else whole.re.match(view, cue_start)
-        )
-        if not found or found.start() > cue_start or found.end() <= cue_start:
+        if back:
+            nearby = whole.re.finditer(view, max(0, cue_start - back), cue_end + 120)
+            found = next((street for street in nearby if street.end() > cue_start), None)
+        else:
+            found = whole.re.match(view, cue_start)
+        if not found or found.start() > cue_start:
             return None
         end, located = _extend(view, found.end())
         if doubtful and not located and doubt.re.search(found[0]):
@@ -162,7 +121,7 @@ _SENTENCE_END = Pattern(
 )
 _LOOSE = Pattern(
     rf"(?:\d{{1,6}}[A-Za-z]?,? ){{1,2}}[A-Za-z][A-Za-z'.-]+ [A-Za-z].*|\d{{1,5}} [A-Z][a-z]{{3,}}.*"
-    rf"|(?:[A-Za-z][A-Za-z'.-]*,? ){{1,5}}{_NUMBER}(?:[,.].*| [A-Z\d].*| {_UNIT_WORD}.*)?"
+    rf"|(?:[A-Za-z][A-Za-z'.-]*,? ){{1,5}}{NUMBER}(?:[,.].*| [A-Z\d].*| {UNIT_WORD}.*)?"
     rf"|\d\d-\d{{3}} [A-Z].*\d.*"
 )
 _TECHNICAL = Pattern(
@@ -209,11 +168,12 @@ def _fill(page: Page, start: int, end: int, label: str) -> None:
         page.mark(start, end, "address", _canonical(page, start, end))
 
 
-_BARE_STREET = rf"(?:{_HOUSE})?{_NAME}(?!\n){_NUMBER_SIGN}{_NUMBER}|{_HOUSE}{_NAME}"
+_BARE_STREET = rf"(?:{HOUSE})?{NAME}(?: {TRAILING})?(?!\n){NUMBER_SIGN}{NUMBER}|{HOUSE}{NAME}"
 _LINE_BEFORE = Pattern(
-    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{_GAP}(?:{_UNIT})){{0,2}}(?:{_GAP}{_TOWN}){{0,2}}{_GAP}\Z"
+    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{GAP}(?:{UNIT})){{0,2}}(?:{GAP}{TOWN}){{0,2}}{GAP}\Z"
 )
-_UNIT_FIRST = Pattern(_UNIT)
+_TOWN_FIRST = Pattern(rf"{POSTCODE} {TOWN},? (?:{NAME} )?{NUMBER}(?! [a-z]{{4}})")
+_UNIT_FIRST = Pattern(UNIT)
 _PLACE = Pattern(rf" ({_BARE_STREET})")
 
 
@@ -233,6 +193,14 @@ def _read_before_postcode(page: Page, start: int, end: int) -> int | None:
     )
 
 
+def _read_after_postcode(page: Page, start: int, _: int) -> int | None:
+    """A Polish address that starts with its postcode."""
+    if page.marks and page.marks[-1][1] > start:  # it ends an address that is already marked
+        return None
+    found = _TOWN_FIRST.re.match(page.view, start)
+    return _mark(page, start, _UNITS.end(page.view, found.end())) if found else None
+
+
 def _read_located(page: Page, _: int, end: int) -> int | None:
     """A name and a number after words such as "lives at"."""
     street = _PLACE.re.match(page.view, end)
@@ -250,19 +218,19 @@ _HEADING = Pattern(
 
 RULES = (
     _street(
-        rf"\b{_POLISH}(?:\s|\b)(?:[A-Z\d]|[a-z]{{1,5}}\. ?[A-Z])|\b[Uu]l\. [a-z]",
-        rf"(?<!et )(?<![./(])(?!(?:os|pl)\.[A-Z]\w*,|os\.[A-Z_]{{2}}){_POLISH}(?:(?<=\.)\s?|\s)(?:{_NAME}|"
-        rf"(?<=[Uu]l\. ){_LOWER_NAME}){_NUMBER_SIGN}{_NUMBER}|Ryn(?:ek|ku) {_NUMBER}",
+        rf"\b{POLISH}(?:\s|\b)(?:[A-Z\d]|[a-z]{{1,5}}\. ?[A-Z])|\b[Uu]l\. [a-z]",
+        rf"(?<!et )(?<![./(])(?!(?:os|pl)\.[A-Z]\w*,|os\.[A-Z_]{{2}}){POLISH}(?:(?<=\.)\s?|\s)(?:{NAME}|"
+        rf"(?<=[Uu]l\. ){_LOWER_NAME}){NUMBER_SIGN}{NUMBER}|Ryn(?:ek|ku) {NUMBER}",
         "przy «ul. Długiej 12/4, 00-238 Warszawa», NIP",
         "«al. Jana Pawła II 43 m. 4» w Warszawie",
         "«31-120 Kraków, os. 3 Maja 7a»",
         "Smith et al. Nature 12",
     ),
     _street(
-        rf"\b{_LEADING}(?: |\b)(?:[A-Z]|d[eaiou']|l[aeo])|\b[Rr]ue [a-z]",
-        rf"(?:{_HOUSE}(?:bis |ter )?(?!via ){_LEADING} (?:{_NAME}|(?<=[Rr]ue ){_LOWER_NAME}"
-        rf"(?: {_NAME})?)(?:{_NUMBER_SIGN}(?!\d{{4,5}} {_TOWN_WORD}(?! ?\.? ?\d)){_NUMBER})?"
-        rf"|(?:{_HOUSE})?(?<![\w.]){_LEADING}(?:(?<=[./]) ?| ){_NAME}{_NUMBER_SIGN}{_NUMBER})",
+        rf"\b{LEADING}(?: |\b)(?:[A-Z]|d[eaiou']|l[aeo])|\b[Rr]ue [a-z]",
+        rf"(?:{HOUSE}(?:bis |ter )?(?!via ){LEADING} (?:{NAME}|(?<=[Rr]ue ){_LOWER_NAME}"
+        rf"(?: {NAME})?)(?:{NUMBER_SIGN}(?!\d{{4,5}} {TOWN_WORD}(?! ?\.? ?\d)){NUMBER})?"
+        rf"|(?:{HOUSE})?(?<![\w.]){LEADING}(?:(?<=[./]) ?| ){NAME}{NUMBER_SIGN}{NUMBER})",
         "«12 rue de la Paix, 75002 Paris»",
         "«Via Roma 10, 20121 Milano (MI)»",
         "«Calle de Alcalá, 45, 28014 Madrid»",
@@ -271,10 +239,10 @@ RULES = (
         doubtful=r"^(?:\d+ )?(?:via|VIA|Via [A-Z]{2}|cours|largo|str\.|(?i:place|route|square))",
     ),
     _street(
-        rf"\b\d+[A-Za-z]?,? (?:[A-Za-z\d][\w'.]* ){{1,3}}{_ENGLISH}\b",
-        rf"{_HOUSE}(?:{_COMPASS}\.? )?(?:(?:(?:{_CAPITAL}\.?|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}(?=[A-Z]"
+        rf"\b\d+[A-Za-z]?,? (?:[A-Za-z\d][\w'.]* ){{1,3}}{ENGLISH}\b",
+        rf"{HOUSE}(?:{_COMPASS}\.? )?(?:(?:(?:{CAPITAL}\.?|\d{{1,3}}(?:st|nd|rd|th)) ){{1,4}}(?=[A-Z]"
         rf"|street|road|avenue)|(?:[a-z]{{3,15}} ){{1,2}})"
-        rf"{_ENGLISH}(?![\w(=:-])(?:\.? {_COMPASS})?",
+        rf"{ENGLISH}(?![\w(=:-])(?:\.? {_COMPASS})?",
         "«221B Baker Street, London NW1 6XE»",
         "«1600 Pennsylvania Ave NW, Suite 4\nWashington, DC 20500»",
         "I live at «12 elm street».",
@@ -285,18 +253,18 @@ RULES = (
     ),
     _street(
         r"[a-z]str\.? ?\d",
-        rf"(?:{_HOUSE})?(?<![\w.-])(?:(?:Alte|Neue|Grose|Kleine|Oude|Nieuwe|Sankt|Stora|Norra|Sodra"
-        rf"|Van) )?[A-Za-z][A-Za-z-]{{2,40}}{_GLUED} ?{_NUMBER}",
+        rf"(?:{HOUSE})?(?<![\w.-])(?:(?:Alte|Neue|Grose|Kleine|Oude|Nieuwe|Sankt|Stora|Norra|Sodra"
+        rf"|Van) )?[A-Za-z][A-Za-z-]{{2,40}}{GLUED} ?{NUMBER}",
         "«Hauptstraße 5, 10115 Berlin»",
         "«Keizersgracht 123, 1015 CJ Amsterdam»",
         "substr 1",
         back=48,
-        words=";".join(f"*{ending}" for ending in phrases(_ENDINGS)),
+        words=";".join(f"*{ending}" for ending in phrases(ENDINGS)),
         doubtful=r"^[a-z]|str ?\d|[a-z]\d|(?:gata|gade|kade|tie) ",
     ),
     _street(
-        rf"[a-z] {_TRAILING} \d",
-        rf"(?:{_HOUSE})?(?<![\w.-])(?:{_CAPITAL} ){{1,2}}(?:[a-z]{{4,12}} (?=ut))?{_TRAILING} {_NUMBER}",
+        rf"[a-z] {TRAILING} \d",
+        rf"(?:{HOUSE})?(?<![\w.-])(?:{CAPITAL} ){{1,2}}(?:[a-z]{{4,12}} (?=ut))?{TRAILING} {NUMBER}",
         "«Berliner Straße 12a»",
         "«Andrássy út 60»",
         back=48,
@@ -318,8 +286,12 @@ RULES = (
             "May 3, 2024 Release",
         ),
         shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]"
-        r"|(?:, ?|\n)(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?) [A-Z][a-z]"
-        r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d|, [A-Z]{2},? \d{5}\b| [A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b",
+        r"|(?:, ?|\n)(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?|[A-Z]{1,2}-\d{4,5}) [A-Z][a-z]"
+        r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d| m\. \d|, [A-Z]{2},? \d{5}\b"
+        r"| [A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}\b",
+    ),
+    Rule(
+        ("address",), _read_after_postcode, ("«05-806 Komorów, Nowa Wieś 12»",), shape=r"\b\d\d-\d{3} [A-Z]"
     ),
     Rule(
         ("address",),

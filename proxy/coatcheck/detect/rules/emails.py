@@ -49,6 +49,15 @@ def _read_spelled(page: Page, cue: int, _: int) -> None:
         page.mark(start, rest.end(), "email", address.lower(), evident=True)
 
 
+_COMMON_DOMAIN = Pattern(r"[a-z\d.-]{3,80}\.(?:com|org|net|pl|eu|de|fr|uk)\b(?![.(]\w)")
+
+
+def _read_spaced(page: Page, cue: int, _: int) -> None:
+    start, end = _local_start(page, cue), _COMMON_DOMAIN.end(page.view, cue + 3)
+    if start < cue and end > cue + 3:
+        page.mark(start, end, "email", page.plain[start:end].replace(" ", "").lower(), evident=True)
+
+
 RULES = (
     Rule(
         ("email",),
@@ -62,5 +71,6 @@ RULES = (
         ),
         shape=r"@[A-Za-z\d][A-Za-z\d-]*\.[A-Za-z\d]",
     ),
+    Rule(("email",), _read_spaced, ("«jan.nowak @ corp.pl»", "a @ b.T"), shape=r" @ [a-z\d-]+\.[a-z]"),
     Rule(("email",), _read_spelled, ("«jan [at] corp [dot] test»",), shape=r"[\[({](?:at|AT|malpa)[\])}]"),
 )

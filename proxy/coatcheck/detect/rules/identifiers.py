@@ -75,7 +75,9 @@ _EVIDENT = (
 
 _POLISH = (
     Labelled("pesel", 10, 12, valid("pl.pesel")).rule(
-        "pesel*; numer{,u,em,ze} ewidencyjn*", "nr PESEL: «44051401358»", "PESEL «4405 14O1359», zam."
+        "pesel*; p e s e l; numer{,u,em,ze} ewidencyjn*",
+        "nr PESEL: «44051401358»",
+        "PESEL «4405 14O1359», zam.",
     ),
     Labelled("tax_id", 9, 13, valid("pl.nip", "eu.vat")).rule(
         "nip; nip{u,em,ie}; identyfikacji podatkowej; identyfikator{,a,em} podatkow*",
@@ -83,7 +85,8 @@ _POLISH = (
     ),
     Labelled("tax_id", 8, 14, valid("pl.regon")).rule("regon*", "REGON: «123456785»", "id 123456785"),
     Labelled("national_id", 8, 10, _like(r"[A-Za-z]{3}\d{6}"), letters=True).rule(
-        "dow{ód,odu,odem,odzie}; dow os*; seria i n{r,umer}; dokument{,u,em} tożsamości; legitymując*",
+        "dow{ód,odu,odem,odzie}; dow os*; seria i n{r,umer}; {dok,dokument,dokumentu,dokumentem} "
+        "tożsamości; legitymując*",
         "dowodem osobistym nr «ABA 400000»",
     ),
     Labelled(
@@ -128,7 +131,7 @@ _PERSONAL = (
         "fr.nir be.nn",
         "n° de sécurité sociale : «295109912611193»",
     ),
-    ("dni; seguridad social; documento {nacional ,}de identidad", "es.dni es.nie", "DNI «54362315-Z»"),
+    ("dni; d n i; seguridad social; documento {nacional ,}de identidad", "es.dni es.nie", "DNI «54362315-Z»"),
     (
         "codice fiscale; cod fisc; carta d{,i} identità; tessera sanitaria",
         "it.codicefiscale",
@@ -145,7 +148,7 @@ _PERSONAL = (
         "CPF «390.533.447-05»",
     ),
     (
-        "rodn{é,ého,ým} čísl*; občansk{ý,ého} průkaz*; občiansk{y,eho} preukaz*",
+        "rodn{é,ého,ým} čísl*; r č; občansk{ý,ého} průkaz*; občiansk{y,eho} preukaz*",
         "cz.rc",
         "rodné číslo «7103192745»",
     ),
@@ -172,7 +175,7 @@ _PERSONAL = (
 _TAX = (
     (
         "tax {id,ids,number,no,code,identification,reference,file number}; taxpayer*; itin; tin; utr; "
-        "fein; employer id*",
+        "fein; employer {id,identification}",
         "us.itin gb.utr",
         "Tax ID: «12-3456789»",
     ),

@@ -24,6 +24,7 @@ _SHORT_FORMS = vocabulary("pwd pass pw pswd psw psk dbpass requirepass storepass
 _OTHER_PASSES = vocabulary(
     "first second render compiler num low high band depth on all any one two single multi"
 )
+_LEXICAL = vocabulary("bos eos pad unk sep cls mask start end stop special image")
 _SWITCHES = vocabulary("has is no show use forgot ask")
 _KEY_ENDINGS = ("key", "keys", "token", "tokens", "secret", "secrets", "credential", "credentials", "creds")
 _VENDOR_NAMES = frozenset(phrases(_VENDORS))
@@ -75,6 +76,11 @@ def strength(name: str) -> Strength:
         return Strength.KEY if name in ("pass", "Pass", "pw", "PWD", "pwd") else Strength.PASSWORD
     if ending := next((ending for ending in _KEY_ENDINGS if last.endswith(ending)), ""):
         owner = joined.removesuffix(ending)
+        in_environment = ending == "token" and name.isupper() and _LEXICAL.isdisjoint(words)
+        if in_environment and _HARMLESS.isdisjoint(words):
+            return Strength.NEAR if not (vendor or owner.endswith(_QUALIFIERS)) else Strength.KEY
+        if ending in ("creds", "credentials"):
+            return Strength.NEAR
         if ending == "secret" or (ending[-1] != "s" and (vendor or owner.endswith(_QUALIFIERS))):
             return Strength.WEAK if "public" in words else Strength.KEY
         return Strength.WEAK if _HARMLESS.isdisjoint([*words, owner]) else Strength.NONE

@@ -32,6 +32,8 @@ _SPOKEN = Pattern(
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|header)\w*\( ?["'][\w.]*\Z""")
 _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
+_ONLY_A_PASSWORD = Pattern(r" (?:- |[A-Za-z]{4,}\d+\S?(?:\n|\Z))")
+_FALLBACK = Pattern(r"""(?:["']\)|["']\])? (?:\|\||\?\?|or) (?=["'])""")
 _SPACE = Pattern(r"[ \t]+")
 _COMPARED = Pattern(r"""(["'])([^"'\n]{1,80})\1 ?[=!]==? ?[\w.]{0,20}\Z""")
 _MIXED = Pattern(r"(?!0x|.*_.*_|[*&@][a-z_]+\W*\Z|.*%s)(?=.*[A-Za-z]).*[\d!@#$%^&*+].*|\d{4,}")
@@ -156,7 +158,7 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
     flag = name.startswith("-")
     link = _ARGUMENT.re.match(view, name_end)
     listed = link and "," in link[0]
-    if name in ("pass", "Pass") and not view.startswith(" - ", name_end):
+    if name in ("pass", "Pass") and not _ONLY_A_PASSWORD.re.match(view, name_end):
         return None  # a keyword or a verb
     if listed and not (flag or _SETTER.re.search(view, max(0, name_start - 32), name_start)):
         level = Strength.WEAK  # may be one item in a list of names
@@ -214,6 +216,9 @@ def _read(page: Page, start: int, end: int) -> int | None:
         return name_end
     if level == Strength.WEAK and not _LONG_WORD.re.match(view, name_end):
         return name_end
+    if (fallback := _FALLBACK.re.match(view, name_end)) and (value := value_at(page, fallback.end())):
+        _fill(page, value.start, value.end, name)
+        return value.end
     if value := assigned(page, name_end):
         in_a_path = value.sign == ":" and page.before(name_start, 1) == ":"  # arn:aws:…, AWS::KMS::Key
         chosen = value.sign == ":" and _TERNARY.re.search(view, max(0, name_start - 24), name_start)
@@ -253,6 +258,7 @@ RULES = (
             "Moje hasło to «Wiosna2024!»",
             "Server=db;Pwd=«x1y»;Database=app",
             'datadog = "«<H32>»"',
+            'process.env.API_KEY || "«abc123»"',
             "${DB_PASSWORD:-«hunter2»}",
             "passphrase: «correct horse battery staple»",
             'if ("«hunter2»" == password) {',

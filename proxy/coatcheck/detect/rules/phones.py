@@ -7,7 +7,7 @@ from coatcheck.detect.rules.numbers import TIGHT, canonical, compact, library, s
 
 _EXTENSION = r"(?: ?(?:x|ext\.? ?|wew\.? ?)\d{1,6})?"
 _NUMBER = Pattern(
-    rf"(?:\(?\+ ?|\()?\d{{1,15}}(?:(?:[ ./-]| - |\) ?-?| ?\()\(?\d{{1,12}}){{0,14}}{_EXTENSION}"
+    rf"(?:\(?\+ ?|\()?\d{{1,15}}(?:(?:[ ./-]| [-/] |\) ?-?| ?\()\(?\d{{1,12}}){{0,14}}{_EXTENSION}"
 )
 _DIGITS = Pattern(r"\(0\)|(\d+)|[xew]")
 _GAP = Pattern(rf"(?=[^\d{MASKED}]{{0,50}}+\d)\D*?(?=\(?\+? ?\d)(?! )")
@@ -175,8 +175,10 @@ def _read_labelled(page: Page, label_start: int, label_end: int) -> int | None:
     return reached
 
 
-_SPOKEN = Pattern(r"(?i)[a-z]{0,8}(?: [a-z']{1,12}){0,5}:? (?=[(+\d])")
-_PREPOSITION = Pattern(r"(?i)(?: at| on| to| me| us| pod| na| numer\w*| nr| unter| au| al| is|:|^[a-z]*) \Z")
+_SPOKEN = Pattern(r"(?i)[a-z]{0,8}(?::? [a-z']{1,12},?){0,5}:? (?=[(+\d])")
+_PREPOSITION = Pattern(
+    r"(?i)(?: at| on| to| me| us| pod| na| numer\w*| nr| unter| au| al| is|[:,]|^[a-z]*) \Z"
+)
 
 
 def _read_spoken(page: Page, _: int, verb_end: int) -> int | None:
@@ -202,10 +204,10 @@ RULES = (
             "x = y +1234567890",
             "+52.2296756",
         ),
-        shape=r"(?:\(?\+ ?[1-9]|\b00[1-9]\d{0,2}[ -])(?:[ ().-]{0,2}\d){7}",
+        shape=r"(?:\(?\+ ?[1-9]|\b00[1-9]\d{0,2}[ -])(?:[ ()./-]{0,3}\d){7}",
     ),
     _national(
-        r"(?:\b1[ .-]?)?\([2-9]\d\d\) ?\d{3}[ .-]\d{4}|\b(?:1-)?[2-9]\d\d-\d{3}-\d{4}|\b"
+        r"(?:\b1[ .-]?)?\([1-9]\d\d\) ?\d{3}[ .-]\d{4}|\b(?:1-)?[1-9]\d\d-\d{3}-\d{4}|\b"
         r"(?:1\.)?[2-9]\d\d\.\d{3}\.\d{4}",
         "",
         "«(415) 555-0132»",
@@ -233,7 +235,7 @@ RULES = (
         words="""phone; phones; phone n*; cellphone; telephon*; telefon*; telefoon*; tel; tlf; mob; mobile;
         mobil; mobilnummer; cell; fax; faks*; msisdn; whatsapp; hotline; landline; contact n{o,umber};
         komór{ka,ki,kę,kowy}; kom; infolini*; {numer,numerem,nr} kontaktow*; handy; handynummer; rufnummer;
-        móvil; cellulare; telemóvel; gsm; puhelin*; puh; tālrun*; τηλ; τηλέφων*; тел; guthán""",
+        móvil; portable; cellulare; telemóvel; gsm; puhelin*; puh; tālrun*; τηλ; τηλέφων*; тел; guthán""",
         fill=_fill,
     ),
     Rule(
@@ -242,6 +244,6 @@ RULES = (
         ("Call me at «601234567».", "proszę dzwonić pod numer «601234567»", "the call took 123456789 ns"),
         words="""call; calling; called; dial; sms; text me; reach {me,us,him,her,them}; reached;
         answering; messages to; contact {me,us,him,her}; {my,his,her} number; *dzwoń*; kontakt*;
-        pod n{r,umerem}; mój numer; erreichbar; anrufen; appele*; joignable; llam{ar,e,ame}; chiama*""",
+        pod n{r,umerem}; mój n{r,umer}; erreichbar; anrufen; appele*; joignable; llam{ar,e,ame}; chiama*""",
     ),
 )

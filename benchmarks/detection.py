@@ -1,0 +1,133 @@
+"""Measures detection: values hidden, false alarms and speed, beside Presidio if a Python that has it is given.
+
+    python benchmarks/detection.py FOLDER [--presidio PYTHON] [LABELLED.jsonl …]
+
+FOLDER holds `tools/score_detection.py`, and under `data/` the folders `detection` (labelled documents),
+`transcripts` (agents' conversations) and `outputs` (large tool results).
+"""
+
+import argparse
+import json
+import runpy
+import subprocess
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+CLEAN_OUTPUTS = ("airports.csv", "auth.log", "budget.json", "earthquakes.json", "pytest-pandas.log")
+PIECE = 20_000  # characters; Presidio slows down on long texts, so both detectors get pieces
+# Presidio's entities that none of Coatcheck's default kinds covers, and that would count against it.
+NOT_COMPARED = {"PERSON", "DATE_TIME", "NRP", "URL", "IP_ADDRESS", "MAC_ADDRESS", "ORGANIZATION", "AGE", "ID"}
+
+
+def coatcheck():
+    from coatcheck.detect import Detector
+    from coatcheck.policy import load_policy
+
+    scan = Detector(load_policy("default").kinds).scan
+    return lambda text: [(span.start, span.end, span.kind) for span in scan(text)]
+
+
+def presidio():
+    from presidio_analyzer import AnalyzerEngine
+    from presidio_analyzer.nlp_engine import NlpEngineProvider
+    from presidio_analyzer.predefined_recognizers import PlPeselRecognizer
+    from tldextract import tldextract
+
+    tldextract.TLD_EXTRACTOR.suffix_list_urls = ()
+    models = {"nlp_engine_name": "spacy", "models": [{"lang_code": "en", "model_name": "en_core_web_sm"}]}
+    engine = AnalyzerEngine(nlp_engine=NlpEngineProvider(nlp_configuration=models).create_engine())
+    engine.registry.add_recognizer(PlPeselRecognizer(supported_language="en"))
+    entities = list(set(engine.get_supported_entities("en")) - NOT_COMPARED)
+    return lambda text: [
+        (hit.start, hit.end, hit.entity_type)
+        for hit in engine.analyze(text, "en", entities, score_threshold=0.35)
+    ]
+
+
+def work(name):
+    """Runs in the detector's own Python: sets of texts in, their spans and CPU seconds out."""
+    scan, results = {"coatcheck": coatcheck, "presidio": presidio}[name](), {}
+    for title, texts in json.load(sys.stdin).items():
+        started = time.process_time()
+        results[title] = [scan(text) for text in texts], time.process_time() - started
+    json.dump(results, sys.stdout)
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def pieces(paths):
+    texts = (path.read_text(encoding="utf-8") for path in paths)
+    return [text[at : at + PIECE] for text in texts for at in range(0, len(text), PIECE)]
+
+
+def traffic(data):
+    """Each distinct message and tool call of the conversations, and the large tool results."""
+    messages = (
+        m
+        for path in sorted(data.glob("transcripts/*.jsonl"))
+        for talk in lines(path)
+        for m in talk["messages"]
+    )
+    texts = []
+    for message in messages:
+        texts += [
+            message.get("content"),
+            *(call["function"]["arguments"] for call in message.get("tool_calls") or ()),
+        ]
+    return [
+        *dict.fromkeys(text for text in texts if isinstance(text, str)),
+        *pieces(sorted(data.glob("outputs/*"))),
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("labelled", type=Path, nargs="*")
+    parser.add_argument("--presidio", metavar="PYTHON")
+    arguments = parser.parse_intermixed_args()
+    data = arguments.folder / "data"
+    score = runpy.run_path(str(arguments.folder / "tools/score_detection.py"))["score"]
+    gold = {path.stem: lines(path) for path in [*sorted(data.glob("detection/*.jsonl")), *arguments.labelled]}
+    code = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))[::3]
+    sets = {title: [document["text"] for document in documents] for title, documents in gold.items()}
+    sets["traffic"] = traffic(data)
+    sets["clean"] = pieces([*code, *(data / "outputs" / name for name in CLEAN_OUTPUTS)])
+    megabytes = {title: sum(len(text.encode()) for text in texts) / 1e6 for title, texts in sets.items()}
+
+    for name, python in (("coatcheck", sys.executable), ("presidio", arguments.presidio)):
+        if not python:
+            continue
+        command = [python, __file__, "--work", name]
+        done = subprocess.run(command, input=json.dumps(sets), stdout=subprocess.PIPE, text=True, check=True)
+        results = json.loads(done.stdout)
+        print(name)
+        for title, documents in gold.items():
+            found = [
+                {"spans": [{"start": start, "end": end} for start, end, _ in spans]}
+                for spans in results[title][0]
+            ]
+            result = score(documents, found)
+            kinds = ", ".join(
+                f"{kind} {tally.hidden}/{tally.total}" for kind, tally in sorted(result.kinds.items())
+            )
+            print(
+                f"  {title}: {result.overall.recall:.1%} hidden, precision {result.precision or 0:.1%} ({kinds})"
+            )
+        # Source files name their authors' real e-mail addresses, so those are no false alarms.
+        alarms = sum("email" not in kind.lower() for spans in results["clean"][0] for _, _, kind in spans)
+        print(
+            f"  false alarms: {alarms / megabytes['clean']:.1f} per MB ({alarms} in {megabytes['clean']:.1f} MB)"
+        )
+        speed = megabytes["traffic"] / results["traffic"][1]
+        print(f"  speed: {speed:.3f} MB/s ({megabytes['traffic']:.1f} MB in {len(sets['traffic'])} texts)")
+
+
+if __name__ == "__main__":
+    work(sys.argv[2]) if sys.argv[1:2] == ["--work"] else main()
