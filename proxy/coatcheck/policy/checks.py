@@ -6,11 +6,7 @@ from urllib.parse import urlsplit
 
 from coatcheck import tokens
 from coatcheck.policy.document import Document, Place, suggest
-
-BUILT_IN_KINDS = (
-    *("card", "card_code", "iban", "pesel", "national_id", "tax_id", "secret"),
-    *("email", "phone", "address", "trace", "confidential", "person", "birth_date"),
-)
+from coatcheck.policy.schema import BUILT_IN_KINDS
 
 
 def check(document: Document, kinds: dict[str, dict[str, Any]]) -> None:
@@ -80,7 +76,7 @@ def _check_names(document: Document, place: Place, names: list[str], known: list
 
 def _check_hosts(document: Document, place: Place, hosts: list[str]) -> None:
     for index, host in enumerate(hosts):
-        if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*", host):
+        if not re.fullmatch(r"\*|(\*\.)?[\w-]+(\.[\w-]+)*|[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:]*", host):
             cause = "expected a host such as api.example.com or '*.example.com', with no scheme, port or path"
             raise document.error((*place, index), cause)
 

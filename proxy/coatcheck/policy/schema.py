@@ -8,6 +8,11 @@ from typing import Annotated, Literal
 
 import msgspec
 
+BUILT_IN_KINDS = (
+    *("card", "card_code", "iban", "pesel", "national_id", "tax_id", "secret"),
+    *("email", "phone", "address", "trace", "confidential", "person", "birth_date"),
+)
+
 Action = Literal["token", "redact", "block", "allow"]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 

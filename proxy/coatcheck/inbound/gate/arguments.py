@@ -1,0 +1,78 @@
+"""A call as a flat list of its strings, each with its path and its place in the text."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+Path = tuple[str | int, ...]
+
+_JSON = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*:)?|[{}\[\],]')
+_ESCAPE = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class Argument:
+    path: Path
+    text: str
+    start: int = 0  # of the string in the call's text, with its quotes
+    end: int = 0
+    is_key: bool = False
+    quote: str = ""  # in a script, what opens the literal that holds this text
+
+    @property
+    def name(self) -> str:
+        return ".".join(key for key in self.path if isinstance(key, str))
+
+    @property
+    def key(self) -> str:
+        """The innermost key, in snake case."""
+        last = next((key for key in reversed(self.path) if isinstance(key, str)), "")
+        return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", last).lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """One use of one tool. A call is one invocation, but a script can hold many."""
+
+    tool: str
+    arguments: list[Argument]
+
+
+def strings(text: str) -> list[Argument]:
+    """Every string in a JSON text, keys and repeated keys included. Raises ValueError if it is not JSON."""
+    json.loads(text, parse_int=str)
+    found = []
+    path: list[str | int] = []
+    for match in _JSON.finditer(text):
+        if literal := match[1]:
+            string = json.loads(literal) if "\\" in literal else literal[1:-1]
+            if match[2]:
+                path[-1] = string
+            place = tuple(path[:-1] if match[2] else path)
+            found.append(Argument(place, string, match.start(), match.end(1), is_key=bool(match[2])))
+        else:
+            step(path, match[0])
+    return found
+
+
+def step(path: list[str | int], punctuation: str) -> None:
+    """Move `path` past a bracket or a comma."""
+    if punctuation in "{[":
+        path.append("" if punctuation == "{" else 0)
+    elif path and punctuation in "}]":
+        path.pop()
+    elif path and isinstance(path[-1], int):
+        path[-1] += 1
+
+
+def positions(text: str, argument: Argument, offsets: list[int]) -> Iterator[int]:
+    """Where rising offsets into a decoded string lie in the JSON text that holds it."""
+    shift = argument.start + 1
+    escapes = _ESCAPE.finditer(text, shift, argument.end)
+    escape = next(escapes, None)
+    for offset in offsets:
+        while escape and escape.start() < offset + shift:
+            shift += len(escape[0]) - 1
+            escape = next(escapes, None)
+        yield offset + shift

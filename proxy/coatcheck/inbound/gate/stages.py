@@ -1,0 +1,177 @@
+"""The gate's stages, in order: denied tools, finding tokens, the guard, and restoring.
+
+Restoring edits the model's own text in place, so that everything but the tokens keeps its spelling.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+from coatcheck.inbound.gate import arguments, declared, languages, marks, quoting, script, spelling
+from coatcheck.inbound.gate.arguments import Argument, Invocation
+from coatcheck.inbound.gate.destinations import Destinations
+from coatcheck.inbound.gate.find import Finder, Found, readable
+from coatcheck.inbound.gate.guard import Guard
+from coatcheck.inbound.gate.landing import Layer, Layers, landings
+from coatcheck.inbound.gate.marks import MARK
+from coatcheck.inbound.gate.verdict import Context, Refusal, Release, Restored, Stop
+from coatcheck.policy import Policy
+from coatcheck.tokens import Value
+from coatcheck.wire.call import Call
+
+_OPENING_QUOTE = re.compile(r'\\{0,15}"\Z')
+
+
+@dataclass(slots=True)
+class _Site:
+    """One token in a call."""
+
+    string: Argument  # as the model wrote it
+    found: Found
+    argument: str = ""
+    layers: Layers = ()
+
+
+def judge(call: Call, policy: Policy, context: Context) -> Release | Refusal:
+    try:
+        if policy.tools and not call.structured:
+            _check_denied(call, policy)
+        finder = Finder(policy, context)
+        if not finder.suspects(readable(call.arguments)):
+            return Release(call.arguments)
+        return _restore(call, policy, context, finder)
+    except Stop as stop:
+        return stop.refusal
+    except RecursionError:
+        return Stop("limit", "Its arguments are nested too deeply to be checked. Simplify them.").refusal
+
+
+def _check_denied(call: Call, policy: Policy) -> None:
+    in_script = script.is_script(call)
+    for name in (call.name, *(sorted(script.named_tools(call.arguments)) if in_script else ())):
+        if policy.tool(name).deny:
+            raise Stop("denied", f"Policy forbids the tool {name}. Do not work around this: tell the user.")
+    if (
+        in_script
+        and any(tool.deny for tool in policy.tools.values())
+        and script.parse(call.arguments).dynamic
+    ):
+        raise Stop("denied", "Policy forbids some tools, so a script must call each one as tools.NAME(…).")
+
+
+def _restore(call: Call, policy: Policy, context: Context, finder: Finder) -> Release:
+    sites: dict[str, _Site] = {}
+    marked = [_mark(string, finder, sites) for string in _strings(call, finder)]
+    if not sites:
+        return Release(call.arguments)
+    context = replace(context, trusted=cache(context.trusted), supplier=cache(context.supplier))
+    tool = "response" if call.structured else call.name
+    guard = Guard(policy, context, call.arguments, (site.found.value for site in sites.values()))
+    real = {ord(mark): site.found.value.text for mark, site in sites.items()}
+    for name, group in _groups(call, tool, marked):
+        to = Destinations(group, policy, real)
+        public = any(languages.listed(each.tool, policy.restore.publishing_tools) for each in group)
+        for invocation in group:
+            for mark, argument, layers in _landings(invocation, policy):
+                site = sites[mark]
+                site.layers = layers
+                site.argument = argument.name if name == invocation.tool else ""
+                guard.check(site.found.value, name, site.argument, to, public or mark in to.published)
+                if name != tool:
+                    site.argument = f"{name}.{site.argument}".rstrip(".")
+    restored = dict.fromkeys(Restored(site.found.value, site.argument) for site in sites.values())
+    return Release(_splice(call.arguments, _edits(call, tool, list(sites.values()), context)), list(restored))
+
+
+def _strings(call: Call, finder: Finder) -> list[Argument]:
+    if call.free_text:
+        return [Argument((), call.arguments)]
+    try:
+        return arguments.strings(call.arguments)
+    except ValueError:
+        if found := finder.find(readable(call.arguments)):
+            reason = (
+                "Its arguments are cut off or not valid JSON. Send it again, with each token inside a string."
+            )
+            raise Stop("json", reason, *dict.fromkeys(each.value.token for each in found)) from None
+        return []
+
+
+def _mark(string: Argument, finder: Finder, sites: dict[str, _Site]) -> Argument:
+    text, edits = marks.without_marks(string.text), []
+    for found in finder.find(text):
+        if len(sites) == marks.LIMIT:
+            raise Stop("limit", f"It holds more than {marks.LIMIT} tokens. Split it into several calls.")
+        mark = marks.mark(len(sites))
+        sites[mark] = _Site(string, found)
+        edits.append((found.start, found.end, mark))
+    return replace(string, text=_splice(text, iter(edits))) if text != string.text or edits else string
+
+
+def _groups(call: Call, tool: str, marked: list[Argument]) -> list[tuple[str, list[Invocation]]]:
+    """Sets of invocations among which a value can travel, each with the tool's name that rules must match."""
+    if not script.is_script(call):
+        return [(tool, [Invocation(tool, marked)])]
+    text = marked[0].text
+    parsed = script.parse(text)
+    named = sorted(script.named_tools(text))
+    # A literal that is not written inside a call may reach any tool that the script names.
+    runner = next((name for name in named if languages.SHELL_TOOL.search(name)), named[0] if named else tool)
+    loose = [a if a.key in ("url", "to") else replace(a, path=()) for a in parsed.loose]
+    quoted = "".join(a.text for each in (*parsed.invocations, Invocation("", loose)) for a in each.arguments)
+    bare = [
+        Argument(("code",), f"{mark} ") for mark in sorted({*MARK.findall(text)} - {*MARK.findall(quoted)})
+    ]
+    others = [Invocation(runner, loose), Invocation("", bare), *(Invocation(name, []) for name in named)]
+    if parsed.plain:
+        return [*((each.tool, [each]) for each in parsed.invocations), (tool, others[:2])]
+    return [(tool, [*parsed.invocations, *others])]
+
+
+def _landings(invocation: Invocation, policy: Policy) -> Iterator[tuple[str, Argument, Layers]]:
+    for argument, piece in languages.of_arguments(invocation, policy):
+        around = (Layer(quoting.literal(argument.quote)),) if argument.quote else ()
+        for mark, layers in landings(piece, around).items():
+            yield mark, argument, layers
+
+
+def _edits(call: Call, tool: str, sites: list[_Site], context: Context) -> Iterator[tuple[int, int, str]]:
+    by_string: dict[int, list[_Site]] = {}
+    for site in sites:
+        by_string.setdefault(site.string.start, []).append(site)
+    schema = context.schema(tool)
+    for group in by_string.values():
+        string, first = group[0].string, group[0]
+        whole = first.found.end - first.found.start == len(string.text)
+        if whole and not (call.free_text or string.is_key or first.layers):
+            value: Value = first.found.value
+            yield (
+                string.start,
+                string.end,
+                declared.literal(value, spelling.alone(value), schema, string.path),
+            )
+            continue
+        edits = [_edit(site, context) for site in group]
+        if call.free_text:
+            yield from edits
+        else:
+            at = arguments.positions(call.arguments, string, [edge for edit in edits for edge in edit[:2]])
+            yield from ((next(at), next(at), quoting.json_escape(text)) for _, _, text in edits)
+
+
+def _edit(site: _Site, context: Context) -> tuple[int, int, str]:
+    text, start, end, value = site.string.text, site.found.start, site.found.end, site.found.value
+    if spelling.was_number(value, site.layers, context):
+        quote = _OPENING_QUOTE.search(text, max(start - 16, 0), start)
+        if quote and text.startswith(quote[0], end):
+            return quote.start(), end + len(quote[0]), value.text
+    return start, end, spelling.spell(value, site.layers, context)
+
+
+def _splice(text: str, edits: Iterator[tuple[int, int, str]]) -> str:
+    parts, at = list[str](), 0
+    for start, end, replacement in edits:
+        parts += text[at:start], replacement
+        at = end
+    return "".join([*parts, text[at:]])

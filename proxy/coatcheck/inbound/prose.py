@@ -1,0 +1,131 @@
+"""Restores values into text that a person will read, as it streams.
+
+A value inside a URL leaves as soon as a client renders an image or a reader follows a link, so
+there the token stays. That is decided from the text before a token alone, and by a scanner that
+sees the same words however the stream is cut.
+"""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+
+from coatcheck import tokens
+from coatcheck.tokens import TICKET, Value
+
+# Places where a value could become part of a request: how each opens, and what ends it.
+_OPENS = re.compile(
+    r"(?P<target>\]\()|(?P<definition>\]:)|(?P<tag><[a-zA-Z/!?])|(?P<css>(?i:url)\()"
+    r"|(?P<url>//|:[/\\]|(?i:www\.|mailto:|tel:|sms:|data:|javascript:|https?:)|\.[a-zA-Z]{2,24}(?::\d{1,5})?[/?#]|[?&][\w.-]{1,24}=)"
+)
+_LONGEST_OPENING = 32
+_HOST_AFTER = re.compile(r"\.[a-zA-Z0-9]|@")
+
+
+@dataclass(slots=True)
+class _Lane:
+    held: str = ""
+    recent: str = ""  # the end of the plain text so far, in which an opening may have begun
+    inside: str = ""
+    quote: str = ""
+    depth: int = 0
+
+    def advance(self, text: str) -> None:
+        at = 0
+        while at < len(text):
+            at = self._close(text, at) if self.inside else self._open(text, at)
+
+    def _open(self, text: str, at: int) -> int:
+        window = self.recent + text[at : at + 512]
+        match = _OPENS.search(window)
+        if match is None:
+            self.recent = window[-_LONGEST_OPENING:]
+            return at + 512
+        at += match.end() - len(self.recent)
+        self.inside, self.recent, self.quote, self.depth = match.lastgroup or "", "", "", 0
+        return at
+
+    def _close(self, text: str, at: int) -> int:
+        char = text[at]
+        if self.quote == "\\":
+            self.quote = ""
+        elif self.quote:
+            self.quote = "" if char == self.quote else self.quote
+        elif self.inside == "url":
+            return self._in_url(text, at)
+        elif self.inside == "definition":  # its target may follow on the next line
+            self.depth |= not char.isspace()
+            self.inside = "" if self.depth and char == "\n" else self.inside
+        elif self.inside == "tag":
+            self.quote = char if char in "\"'" else ""
+            self.inside = "" if char == ">" else self.inside
+        else:
+            self.quote = {"\\": "\\", "<": ">"}.get(char, "")
+            self.depth += (char == "(") - (char == ")")
+            self.inside = "url" if self.depth < 0 else self.inside
+        return at + 1
+
+    def _in_url(self, text: str, at: int) -> int:
+        # A link's target or a tag can start with no space before it, and may then hold spaces.
+        self.recent = self.recent[-3:] + text[at]
+        match = _OPENS.search(self.recent)
+        if text[at] in " \t\r\n":
+            self.inside = self.recent = ""
+        elif match and match.lastgroup != "url":
+            self.inside, self.recent, self.depth = match.lastgroup or "", "", 0
+        return at + 1
+
+
+class Prose:
+    def __init__(self, values: Mapping[str, Value], *, hints: bool) -> None:
+        self.restored: list[Value] = []
+        self._values = values
+        self._hints = hints
+        self._lanes: dict[Hashable, _Lane] = {}
+        prefixes = {value.token.rpartition("-")[0] for value in values.values()}
+        starts = {prefix[:length] for prefix in prefixes for length in range(1, len(prefix) + 1)}
+        whole = "|".join(map(re.escape, sorted(prefixes)))
+        rest = r"(?:[2-7][a-z2-7]{0,11}(?:_[a-z2-7]{0,4})?(?:\[[^\]\s]{0,255}\]?)?\.?)?"
+        self._unfinished = re.compile(rf"(?:(?:{whole})-{rest}|{'|'.join(map(re.escape, sorted(starts)))})\Z")
+
+    def feed(self, lane: Hashable, text: str) -> str:
+        """The text that is ready to send. A tail that may be part of a token waits for more."""
+        if not self._values:
+            return text
+        state = self._lanes.setdefault(lane, _Lane())
+        return self._restore(state, state.held + text, final=False)
+
+    def flush(self, lane: Hashable) -> str:
+        state = self._lanes.pop(lane, None)
+        return self._restore(state, state.held, final=True) if state else ""
+
+    def whole(self, text: str) -> str:
+        return self._restore(_Lane(), text, final=True) if self._values else text
+
+    def _restore(self, lane: _Lane, text: str, final: bool) -> str:
+        tail = None if final else self._unfinished.search(text, max(len(text) - 320, 0))
+        cut = tail.start() if tail else len(text)
+        parts, at = list[str](), 0
+        for match in TICKET.finditer(text):
+            value = self._values.get(match[0][1:]) or self._values.get(match[1])
+            start = match.start() - value.token.rindex("-") if value else -1
+            if value is None or not at <= start < cut or not text.startswith(value.token, start):
+                continue
+            end = start + len(value.token)
+            if self._hints and text.startswith(hint := tokens.hint(value), end):
+                end += len(hint)
+            if end >= cut and not final and end == len(text):
+                cut = start
+                break
+            lane.advance(text[at:start])
+            # `<TOKEN>` is how mail writes an address; `TOKEN.example.com` would be a host.
+            safe = not lane.inside and not _HOST_AFTER.match(text, end)
+            safe &= not lane.recent.endswith("<") or (value.kind == "email" and text.startswith(">", end))
+            shown = value.text if safe else text[start:end]
+            lane.advance(shown)
+            parts += text[at:start], shown
+            self.restored += [value] if safe else []
+            at = end
+        cut = max(cut, at)
+        lane.advance(text[at:cut])
+        lane.held = text[cut:]
+        return "".join([*parts, text[at:cut]])

@@ -1,0 +1,147 @@
+"""Widens a client's JSON schema, so that the model may write a token where a sensitive value goes.
+
+A schema does not say which fields are sensitive, so their names decide. A string is widened unless
+its name rules that out, because an organisation's own kinds can look like anything. A number is
+widened only on evidence: most numbers are counts and amounts.
+"""
+
+import re
+from typing import Any
+
+Schema = dict[str, Any]
+
+_SHORTEST_TOKEN, _LONGEST_TOKEN = 14, 100  # the longest with a suffix and a hint
+_SENSITIVE = re.compile(
+    r"\b(?:(?:card|cc|account|acct|passport|licen[cs]e|routing|contact|fax) (?:num(?:ber)?|no|nr)"
+    r"|(?:credit|debit) card"
+    r"|(?:security|card|verification|access) code|(?:tax|national|vat|personal) (?:id|number)|social security"
+    r"|(?:nr|numer\w*) (?:karty|konta|rachunku|dowodu)|cv[vcn]|pin|pesel\w*|nip|regon|ssn|iban|nrb|msisdn"
+    r"|(?:tele)?phone|telefon\w*|mobile|e ?mail|pass(?:word|code|phrase)|has[lł]o|secret|api ?key|webhook|dsn"
+    r"|connection string|birth\w*|dob|urodzenia)\b"
+)
+_SENSITIVE_NAME = re.compile(
+    r"(?:.* )?(?:card|karta|pan|tel|cell|tin|vat|account|konto|passport|key|token|otp)(?: number)?"
+)
+_HARMLESS_NAME = re.compile(
+    r"(?:max|min|num|number of|is|has|total|liczba|data) .*|(?:.* )?(?:count|limit|offset|page"
+    r"|size|length|index"
+    r"|amount|price|total|quantity|qty|balance|date|datetime|time|timestamp|timeout|at|days?"
+    r"|months?|years?|age|kwota|cena|ilo[sś][cć]|data|waluta|rok"
+    r"|seconds|ms|expiry|expiration|duration|currency|country|language|lang|locale|timezone|status|type"
+    r"|version|colou?r|(?:country|currency|language|area) code|last ?(?:four)?|n)"
+)
+_GENERIC_NAME = re.compile(r"number|numer|num|no|nr|value|code|id|")
+_FORMATS_OF_VALUES = ("email", "idn-email", "phone", "tel", "iban", "password", "hostname", "ipv4", "ipv6")
+_NUMBER_LIMITS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_SAME_FIELD = (
+    "items",
+    "prefixItems",
+    "additionalProperties",
+    "propertyNames",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "then",
+    "else",
+)
+_NAMED_FIELDS = ("properties", "$defs", "definitions", "patternProperties")
+
+
+def widen(schema: Any) -> Any:
+    """A copy that forbids no token, or `schema` itself if it forbids none already."""
+    return _widen(schema, "", schema, ())
+
+
+def types(schema: Schema) -> set[str]:
+    declared = schema.get("type")
+    return {
+        name for name in (declared if isinstance(declared, list) else [declared]) if isinstance(name, str)
+    }
+
+
+def resolve(schema: Schema, root: Any) -> Any:
+    """What a local `$ref` points to, or None."""
+    reference = schema.get("$ref")
+    if not isinstance(reference, str) or not reference.startswith("#"):
+        return None
+    for key in reference.split("/")[1:]:
+        root = root.get(key.replace("~1", "/").replace("~0", "~")) if isinstance(root, dict) else None
+    return root
+
+
+def _widen(schema: Any, name: str, root: Any, following: tuple[str, ...]) -> Any:
+    if isinstance(schema, list):
+        items = [_widen(item, name, root, following) for item in schema]
+        return schema if all(new is old for new, old in zip(items, schema, strict=True)) else items
+    if not isinstance(schema, dict):
+        return schema
+    result = dict(_loosen(schema, name))
+    for keyword in schema.keys() & _SAME_FIELD:
+        result[keyword] = _widen(schema[keyword], name, root, following)
+    for keyword in schema.keys() & _NAMED_FIELDS:
+        if isinstance(fields := schema[keyword], dict):
+            widened = {key: _widen(field, _name(key, name), root, following) for key, field in fields.items()}
+            if any(widened[key] is not field for key, field in fields.items()):
+                result[keyword] = widened
+    if (
+        result.get("oneOf") is not schema.get("oneOf") and "anyOf" not in result
+    ):  # a token may now fit several
+        result = {"anyOf" if key == "oneOf" else key: value for key, value in result.items()}
+    target = resolve(schema, root)
+    if isinstance(target, dict) and "properties" not in target and len(following) < 3:
+        # A shared definition may also serve a count, so this field gets a widened copy of its own.
+        copy = _widen(target, name, root, (*following, schema["$ref"]))
+        if copy is not target:
+            return copy | {key: value for key, value in result.items() if key != "$ref"}
+    same = len(result) == len(schema) and all(key in schema and schema[key] is result[key] for key in result)
+    return schema if same else result
+
+
+def _name(key: str, parent: str) -> str:
+    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*", key)).lower()
+    return f"{parent} {words}".strip() if _GENERIC_NAME.fullmatch(words) else words
+
+
+def _loosen(schema: Schema, name: str) -> Schema:
+    declared = types(schema)
+    numeric = bool(declared & {"integer", "number"})
+    limits = {
+        key for key in ("pattern", "format", "minLength", "maxLength") if _forbids(key, schema.get(key))
+    }
+    if not (numeric or limits) or "enum" in schema or "const" in schema:
+        return schema
+    singular = re.sub(r"(?<=[^s])s$", "", name)
+    if _HARMLESS_NAME.fullmatch(name) and not re.search("birth|urodzenia", name):
+        return schema
+    about = f"{singular}. {schema.get('title', '')}. {str(schema.get('description', ''))[:80]}".lower()
+    sensitive = _SENSITIVE.search(about) or _SENSITIVE_NAME.fullmatch(singular if not numeric else name)
+    if numeric:
+        least = schema.get("minimum")
+        if not sensitive and not (isinstance(least, int) and least >= 10**8):
+            return schema
+        widened = {key: value for key, value in schema.items() if key not in {*limits, *_NUMBER_LIMITS}}
+        as_list = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+        return widened if "string" in declared else widened | {"type": [*as_list, "string"]}
+    if not sensitive and _holds_no_value(schema):
+        return schema
+    return {key: value for key, value in schema.items() if key not in limits}
+
+
+def _forbids(keyword: str, limit: Any) -> bool:
+    if keyword == "minLength":
+        return isinstance(limit, int) and limit > _SHORTEST_TOKEN
+    if keyword == "maxLength":
+        return isinstance(limit, int) and limit < _LONGEST_TOKEN
+    return limit is not None
+
+
+def _holds_no_value(schema: Schema) -> bool:
+    longest = schema.get("maxLength")
+    if "format" in schema:
+        return schema["format"] not in _FORMATS_OF_VALUES
+    date_or_code = (
+        r"\^?(?:\\d|\[0-9\])(?:\{4\}-(?:\\d|\[0-9\])\{2\}|\{2\}:).*|\^\[(?:A-Z|a-z|A-Za-z)\]\{[23]\}\$"
+    )
+    return (isinstance(longest, int) and longest < 6) or bool(
+        re.fullmatch(date_or_code, str(schema.get("pattern")))
+    )
