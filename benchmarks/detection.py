@@ -1,4 +1,4 @@
-"""Measures detection: values hidden, false alarms and speed, beside Presidio if a Python that has it is given.
+"""Measures detection: values hidden, false alarms and speed, for Coatcheck and for Presidio.
 
     python benchmarks/detection.py FOLDER [--presidio PYTHON] [LABELLED.jsonl …]
 
@@ -118,13 +118,12 @@ def main():
                 f"{kind} {tally.hidden}/{tally.total}" for kind, tally in sorted(result.kinds.items())
             )
             print(
-                f"  {title}: {result.overall.recall:.1%} hidden, precision {result.precision or 0:.1%} ({kinds})"
+                f"  {title}: {result.overall.recall:.1%} hidden, precision {result.precision or 0:.1%}"
+                f" ({kinds})"
             )
         # Source files name their authors' real e-mail addresses, so those are no false alarms.
         alarms = sum("email" not in kind.lower() for spans in results["clean"][0] for _, _, kind in spans)
-        print(
-            f"  false alarms: {alarms / megabytes['clean']:.1f} per MB ({alarms} in {megabytes['clean']:.1f} MB)"
-        )
+        print(f"  false alarms: {alarms / megabytes['clean']:.1f} per MB, in {megabytes['clean']:.1f} MB")
         speed = megabytes["traffic"] / results["traffic"][1]
         print(f"  speed: {speed:.3f} MB/s ({megabytes['traffic']:.1f} MB in {len(sets['traffic'])} texts)")
 

@@ -45,6 +45,8 @@ PIECES = [
         "Traceback (most recent call last):\n  /home/",
         "curl -u a:",
         "Cookie: sid=",
+        "“",
+        "-password",
         "Mr ",
         "Ann ",
         "a b c d ",

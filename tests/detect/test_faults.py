@@ -73,6 +73,7 @@ FOUND = [
     "password = «hunter»\n",
     "password: «Jan.Kowalski1985»",
     "hasło: «Zażółć1!»",
+    "hasło: „«Tajne 123»”, login: jan",
     "Hasło do bazy to «Tajne123».",
     "my password is «swordfish».",
     'The password for admin is "«open sesame»"',

@@ -18,7 +18,7 @@ _ASSIGNMENT = Pattern(
     """.replace("NEWLINE", NEWLINE.replace(" *", "[ ]*").replace(" ?", "[ ]?"))
 )
 _OPENER = Pattern(r"""(?:[bfruBRUNL@]{1,2}(?=["']))?("{3}(?!")|'{3}(?!')|["'`])""")
-_CLOSERS = {quote: Pattern(rf'[{quote}"\r\n]') for quote in "\"'`<"}
+_CLOSERS = {quote: Pattern(rf'[{quote}"\r\n]') for quote in "\"'`"}
 _BREAK = Pattern(r"""[\s"'`&;,<\x1a]""")
 _NEXT_PAIR = Pattern(r"""[&;,](?:[\w .\[\]-]{1,40}=|[\s"'\x1a&;]|\Z|\w+:)""")
 _NEXT_LINE = Pattern(r"""\s+(?:[\w.-]+ ?[=:]|["'#]|\Z)""")
@@ -56,9 +56,6 @@ def assigned(page: Page, name_end: int) -> Value | None:
         )
     if match["closer"] == '"' and sign == ":" and (scalar := _JSON_SCALAR.re.match(view, at)):
         return Value(at, scalar.end(), "", sign)
-    # In `"password: "` the quote closes a string; it opens no value.
-    if view[at : at + 1] == '"' and not match["closer"] and _closes(page, at):
-        return None
     return value_at(page, at, sign, encoded=page.spelling(match.start("sign"))[0] in "%&")
 
 
@@ -71,6 +68,8 @@ def _closes(page: Page, at: int) -> bool:
 def value_at(page: Page, at: int, sign: str = "", encoded: bool = False) -> Value | None:
     """The quoted string or the bare word that starts at `at`."""
     if opener := _OPENER.re.match(page.view, at):
+        if opener[1] == '"' and _closes(page, opener.start(1)):  # as in `input("password: ")`
+            return None
         start, quote = opener.end(), opener[1][0]
         end = _quoted_end(page, start, quote)
     else:
@@ -81,22 +80,20 @@ def value_at(page: Page, at: int, sign: str = "", encoded: bool = False) -> Valu
 
 def _quoted_end(page: Page, start: int, quote: str) -> int:
     opener = page.spelling(start - 1)
+    encoded, typographic = opener[0] in "%&", not page.plain[start - 1].isascii()
     at = start
     while stop := _CLOSERS[quote].re.search(page.view, at):
         at, char = stop.end(), stop[0]
         written = page.spelling(at - 1)
         if written[0] in "%&":
             ends = char == quote and opener[0] == written[0]
+        elif not page.plain[at - 1].isascii():
+            ends = char == quote and typographic
         elif char == "'":
             ends = page.view[at - 2] != "\\" and not page.view[at : at + 1].isalnum()
-        elif char == quote == '"':
-            ends = (
-                len(written) <= len(opener)
-                and page.plain[at - 1].isascii() == page.plain[start - 1].isascii()
-            )
-        elif char == quote:
+        elif char == "`":
             ends = True
-        elif quote == '"':
+        elif quote == '"' and not (encoded or typographic):
             ends = len(written) <= len(opener)
         else:
             ends = _is_syntax(page, start, char, written)

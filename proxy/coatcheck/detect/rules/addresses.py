@@ -126,7 +126,7 @@ _LOOSE = Pattern(
 )
 _TECHNICAL = Pattern(
     r"(?i)0x|\b0\b|\d\.\d+\.\d|@|_|://|\b(?:ip|ipv[46]|mac|port|bits?|bytes?|memory|line|page|range|e-?mail"
-    r"|must|should|of|the|is)\b"
+    r"|must|should|not|per|either|of|the|is)\b"
 )
 _OTHER_ADDRESS = Pattern(
     r"(?i)(?:\b|_)(?:ip|ipv\d|mac|e?-?mail|web|url|memory|base|virtual|server|host|remote|local|bind"

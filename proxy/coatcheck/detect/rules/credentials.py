@@ -4,7 +4,8 @@ from coatcheck.detect.rule import MASKED, Page, Pattern, Rule
 from coatcheck.detect.rules.literals import is_placeholder, is_random
 from coatcheck.detect.values import assigned, value_at
 
-_USERINFO = Pattern(r"""://[^\s/:"'<>]{0,128}:([^\s"]{1,256}?)@(?=[\w\[${%(/][^\s@/"',]*(?:[\s/"',]|\Z))""")
+_USER = Pattern(r"""://[^\s/:"'<>]{0,128}:""")
+_URL_SIGN = Pattern(r"""[\s"/@]""")
 _LONE_USER = Pattern(r"://([\w-]{20,128})@")
 _PORT_AND_PATH = Pattern(r"\d{1,5}[/?#,].*|[^/]*/.*/.*")
 _STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "pw"])
@@ -16,12 +17,28 @@ def _mark(page: Page, start: int, end: int) -> int | None:
     return None
 
 
+def _password_end(page: Page, start: int) -> int:
+    """The last `@` before the host. A sign that is percent-encoded belongs to the password."""
+    end, all_encoded = start, page.spelling(start - 1)[0] == "%"
+    for sign in _URL_SIGN.re.finditer(page.view, start, start + 300):
+        if not all_encoded and page.spelling(sign.start())[0] == "%":
+            continue
+        if sign[0] == "@":
+            end = sign.start()
+        elif sign[0] != "/" or end > start:
+            break
+    return end
+
+
 def _read_url(page: Page, start: int, _: int) -> None:
-    if found := _USERINFO.re.match(page.view, start):
-        generic = found[1].lower() in _STAND_INS and found[0].lower().startswith(("://user:", "://username:"))
-        if not generic and not _PORT_AND_PATH.re.fullmatch(found[1]):
-            _mark(page, *found.span(1))
-    elif (found := _LONE_USER.re.match(page.view, start)) and is_random(found[1]):
+    view = page.view
+    if user := _USER.re.match(view, start):
+        end = _password_end(page, user.end())
+        password = page.text[page.source(user.end()) : page.source(end)]
+        generic = password.lower() in _STAND_INS and user[0].lower() in ("://user:", "://username:")
+        if not generic and not _PORT_AND_PATH.re.fullmatch(password):
+            _mark(page, user.end(), end)
+    elif (found := _LONE_USER.re.match(view, start)) and is_random(found[1]):
         _mark(page, *found.span(1))
 
 
@@ -59,15 +76,17 @@ def _read_scheme(page: Page, _: int, end: int) -> int | None:
 
 
 _COOKIES = Pattern(r"""["']?[:=, ] ?["']?(?=[\w.-]+=)""")
-_COOKIE = Pattern(r"""([\w.-]{1,80})=([^\s;"'\\]*)(?:; ?)?""")
+_COOKIE = Pattern(r"""(?:; ?)?([\w.-]{1,80})=""")
 _SESSION = Pattern(r"(?i)sess|sid|auth|token|jwt|login|remember")
 
 
 def _fill_cookies(page: Page, at: int, end: int, _: str = "") -> int:
     while cookie := _COOKIE.re.match(page.view, at, end):
-        if _SESSION.re.search(cookie[1]) or (len(cookie[2]) >= 12 and is_random(cookie[2])):
-            _mark(page, *cookie.span(2))
         at = cookie.end()
+        if value := value_at(page, at):
+            at, text = min(end, value.end + len(value.quote)), page.view[value.start : value.end]
+            if _SESSION.re.search(cookie[1]) or (len(text) >= 12 and is_random(text)):
+                _mark(page, value.start, min(end, value.end))
     return at
 
 
@@ -110,11 +129,11 @@ RULES = (
         _read_url,
         (
             "postgres://app:«p@ss1»@db.corp.test/app",
-            "redis://:«abc»@cache",
+            "redis://:«a%20b%2Fc%2F%22»@cache",
             "https://u:${PASS}@host",
             "http://host:80/a@b",
         ),
-        shape=r"://[^\s/:\"]*:[^\s\"/]*(?:/[^\s\"/]*)?@|://[\w-]{20}[\w-]*@",
+        shape=r"://[^\s/:\"]*:(?:[^\d/]|\d+[^\d/\s\"])|://[\w-]{20}[\w-]*@",
     ),
     Rule(
         ("secret",),
@@ -137,7 +156,7 @@ RULES = (
     Rule(
         ("secret",),
         _read_cookies,
-        ("Cookie: theme=dark; sid=«abc123»",),
+        ("Cookie: theme=dark; sid=«abc%20123»; lang=pl",),
         words="cookie; cookies",
         fill=_fill_cookies,
     ),

@@ -8,7 +8,7 @@ _FILLER = Pattern(
     r"|[a-z]{2,4}[_-]\W?|\W{1,3}|[a-z-]{2,8}-\w{0,4}\."
     r"|(?:.*[\W_])?(?:your|placeholder|redacted).*|.*[_-]here"
 )
-_TEMPLATE = r"""[$#]?\{[\w.:?\[\]'"()!-]*\}|\$?\{\{[\w\s.$|'"()/:-]*\}\}|<[\w .-]+>|\$[A-Z_]{3,}"""
+_TEMPLATE = r"""[$#]?\{[\w.:?\[\]'"()!-]*\}|\$?\{\{[\w\s.$|'"()/:-]*\}\}|<[\w .-]+>|%s|\$[A-Z_]{3,}"""
 _REFERENCE = Pattern(
     rf"(?:[\w ./:@=-]*+(?:{_TEMPLATE}))+[\w ./:@=-]*"
     r"|\$[A-Z_][A-Z\d_]*|\$[A-Za-z_]+|\$\d|\$[{(][\w{].*|\$?\{\{|\{\{[ .].*|\{[\w.]+[(\[]?"
@@ -29,6 +29,7 @@ _OPERATOR = Pattern(
     r"\}\)|\)\{|\}=|=>|\?\?|\|\||&&|=null|=void|\(\)|\]\(|\A![01]|\A[\w.]+\}[,;}]|\Areturn\b"
     r"|\A\w{1,2}[=}?]|\A\{\w+:"
 )
+_NAMES_A_SECRET = Pattern(r"Key\b|(?i:_key|token|passw|secret)")
 _SEGMENT = Pattern(r"[A-Za-z0-9]+")
 _PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SAYABLE = Pattern(r"(?i)(?=...)[^aeiouy\d]{0,3}+(?:[aeiouy]{1,3}+[^aeiouy]{0,5}+)++")
@@ -51,7 +52,9 @@ def is_code(text: str) -> bool:
     if _OPERATOR.re.search(text):
         return True
     if _ATTRIBUTE.re.fullmatch(text):
-        return not is_random(text) and not text.rpartition(".")[2][-3:].isdigit()
+        member = text.rpartition(".")[2]
+        named = _NAMES_A_SECRET.re.search(member) is not None
+        return named or not (is_random(text) or member[-3:].isdigit())
     return bool(_CODE.re.fullmatch(text))
 
 

@@ -22,9 +22,9 @@ CUES = f"""{_PASSWORDS}; *password*; *passwd*; *secret*; *token*; *apikey*; *key
 _PASSWORD_ENDINGS = tuple(word.replace(" ", "") for word in phrases(_PASSWORDS))
 _SHORT_FORMS = vocabulary("pwd pass pw pswd psw psk dbpass requirepass storepass keypass")
 _OTHER_PASSES = vocabulary(
-    "first second render compiler num low high band depth on all any one two single multi"
+    "first second render compiler num low high band depth on should all any one two single multi"
 )
-_LEXICAL = vocabulary("bos eos pad unk sep cls mask start end stop special image")
+_LEXICAL = vocabulary("bos eos pad unk sep cls mask start end stop special image control")
 _SWITCHES = vocabulary("has is no show use forgot ask")
 _KEY_ENDINGS = ("key", "keys", "token", "tokens", "secret", "secrets", "credential", "credentials", "creds")
 _VENDOR_NAMES = frozenset(phrases(_VENDORS))
@@ -90,7 +90,7 @@ def strength(name: str) -> Strength:
             if (vendor and len(words) == 2) or not {"client", "access"}.isdisjoint(words)
             else Strength.NONE
         )
-    if _TELLING.re.search(joined) or words[0] in _PASSWORD_ENDINGS:
+    if len(words) > 1 and (_TELLING.re.search(joined) or words[0] in _PASSWORD_ENDINGS):
         return Strength.NEAR
     hinted = vendor or last in _HINTS or any(word.endswith(("key", "token")) for word in words)
     return Strength.WEAK if hinted and _HARMLESS.isdisjoint(words) else Strength.NONE

@@ -34,6 +34,7 @@ _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|header)\w*\( ?["'][\w.]*\Z""
 _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
 _ONLY_A_PASSWORD = Pattern(r" (?:- |[A-Za-z]{4,}\d+\S?(?:\n|\Z))")
 _FALLBACK = Pattern(r"""(?:["']\)|["']\])? (?:\|\||\?\?|or) (?=["'])""")
+_SYMBOL = Pattern(r"(?:[a-z]{3,}_){3}\w{1,80}")
 _SPACE = Pattern(r"[ \t]+")
 _COMPARED = Pattern(r"""(["'])([^"'\n]{1,80})\1 ?[=!]==? ?[\w.]{0,20}\Z""")
 _MIXED = Pattern(r"(?!0x|.*_.*_|[*&@][a-z_]+\W*\Z|.*%s)(?=.*[A-Za-z]).*[\d!@#$%^&*+].*|\d{4,}")
@@ -55,6 +56,8 @@ def _is_mixed(text: str) -> bool:
 
 def _is_literal(text: str, name: str, level: Strength) -> bool:
     """Whether a string that is certainly data, not code, is a secret under this name."""
+    if _SYMBOL.re.fullmatch(text) and level < Strength.KEY:
+        return False
     if not level or (level == Strength.WEAK and (len(text) < 10 or " " in text or not is_random(text))):
         return False
     if is_placeholder(text.replace(MASKED, "")) or (
@@ -171,6 +174,8 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
     passed = end if len(text) > 200 else None  # a long value is read once, whatever names it holds
     if not _is_literal(text, name, level) or text[0] == "-" or (not value.quote and is_code(text)):
         return passed
+    if listed and view[end + 1 : end + 2] == ":":
+        return passed  # the next key of an object
     if link[0] == "" and view[end + 1 : end + 2] != ";":
         return passed  # the quote closed the string that holds the name
     if level == Strength.WEAK:

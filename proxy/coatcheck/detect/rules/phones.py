@@ -75,6 +75,10 @@ def _mark(page: Page, start: int, end: int, evident: bool = False) -> int:
     return page.mark(start, end, "phone", canonical("phone", text), evident)
 
 
+_FRACTION = Pattern(r"\.\d")
+_SUM = Pattern(r"\+ [\d.]+")
+
+
 def _read_international(page: Page, start: int, _: int) -> int | None:
     view = page.view
     before = page.before(start, 1)
@@ -82,13 +86,19 @@ def _read_international(page: Page, start: int, _: int) -> int | None:
         before.isdigit()
         or before in ("+", ")")
         or before + view[start] == "/0"
-        or (before.isalpha() and page.before(start, 3).lower() != "tel")
+        or (
+            before.isalpha()
+            and view[start + 1 : start + 6].isdigit()
+            and page.before(start, 3).lower() != "tel"
+        )
     ):
         return None
     for end, digits in _prefixes(view, start, len(view)):
         text = view[start:end]
         digits = digits.removeprefix("00")
         if not _is_possible(digits) or _OTHER_NUMBER.re.fullmatch(text.lstrip("(+")):
+            continue
+        if _FRACTION.re.match(view, end) or _SUM.re.fullmatch(text):
             continue
         # A sum, a signed number or a line of a diff can look the same, so those must be numbers in use.
         doubtful = text[0] == "0" or text[1] == " " or text[1:5].isdigit()
