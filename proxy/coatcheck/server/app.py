@@ -16,6 +16,7 @@ from coatcheck.server.outlet import Outlet
 from coatcheck.server.policies import Policies
 from coatcheck.server.settings import Settings
 from coatcheck.store import entries
+from coatcheck.store.database import StoreError
 from coatcheck.store.entries import Ended
 from coatcheck.store.store import open_store
 from coatcheck.wire.anthropic import Anthropic
@@ -83,11 +84,18 @@ def create_app(settings: Settings) -> Starlette:
     async def healthz(_: Request) -> Response:
         return PlainTextResponse("ok\n")
 
+    async def readyz(_: Request) -> Response:
+        try:
+            await store.journal.probe()
+        except StoreError as error:
+            return PlainTextResponse(f"{error}\n", 503)
+        return PlainTextResponse("ready\n")
+
     routes: list[BaseRoute] = [
         Route(base + endpoint.route, _Handler(gateway, endpoint), methods=[method])
         for base in _BASES
         for method, endpoints in (("POST", _POSTS), ("GET", _GETS))
         for endpoint in endpoints
     ]
-    routes += Route("/healthz", healthz), Route("/{path:path}", _Unknown(gateway))
+    routes += Route("/healthz", healthz), Route("/readyz", readyz), Route("/{path:path}", _Unknown(gateway))
     return Starlette(routes=routes, lifespan=lifespan)

@@ -5,6 +5,7 @@ pays for one sync per batch rather than per request.
 """
 
 import asyncio
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -60,6 +61,11 @@ class Journal:
         """Audit something that nothing waits for. It joins the next commit, or makes one soon."""
         self._queue.append(_Job(writes, entry))
         self._wake_in(_LINGER_SECONDS)
+
+    async def probe(self) -> None:
+        """Raise unless the store takes a write. Reads can succeed on a full disk or a standby."""
+        sql = "INSERT INTO meta VALUES ('probe', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        await self.commit([(sql, [(os.urandom(8),)])])
 
     def _wake_in(self, seconds: float) -> None:
         if self._timer:
