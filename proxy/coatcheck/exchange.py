@@ -65,7 +65,7 @@ class Exchange:
 
     async def _converse(self, api: Dialogue) -> None:
         incoming, toolless = self._incoming, self._scope.memory.toolless
-        model = (self._provider.name, str(incoming.request.params.get("model")))
+        model = (self._provider.name, str(incoming.request.params.get("model"))[:200])
         unproven = not incoming.request.has_tools
         conversation = await self._open(api, unproven and (not self._provider.tools or model in toolless))
         try:
@@ -79,7 +79,7 @@ class Exchange:
             # The provider takes no tools, so the model could read no handle: send the results whole.
             incoming.request = api.parse(loads(incoming.body), True)
             await self._rounds(await self._open(api, True))
-            toolless[model] = True
+            toolless.put(model, True)
 
     async def _open(self, api: Dialogue, toolless: bool = False) -> Conversation:
         incoming = self._incoming

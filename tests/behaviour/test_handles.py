@@ -202,7 +202,7 @@ def test_compaction_is_rare_and_keeps_originals_readable(agent, provider, start,
     assert "fact 1-111 " not in provider.last.text
     assert "Step: 1" in provider.last.text
 
-    handles = tokens(provider.last.text, "w")
+    handles = tokens(provider.everything, "w")  # one may now be named only inside another
     provider.will(
         Say(calls=[("fetch_slice", {"handle": handle, "search": "fact 1-111 "}) for handle in handles[:16]])
     )

@@ -129,7 +129,7 @@ def test_every_choice_is_restored(make_agent, stream, provider):
 
 
 def test_a_file_written_back_is_identical(agent, provider):
-    env = f'DB_URL=postgres://app:{pesel()}x@db.corp.test/app\n'
+    env = f"DB_URL=postgres://app:{pesel()}x@db.corp.test/app\n"
     env += 'DB_PASSWORD="p@ss w0rd"\nMAIL=ops@corp.test\nDEBUG=0\n'
     agent = agent(tools=[tool("read_file", path="string"), tool("write_file", path="string", text="string")])
     provider.will(

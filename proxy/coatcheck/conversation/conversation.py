@@ -1,5 +1,6 @@
 """One exchange's view of its conversation: the records to send, and those that its rounds add."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from coatcheck.outbound import compaction, edits, leaves, prefix
 from coatcheck.outbound.mask import CODE, Findings, Place, blocked, looked_for
 from coatcheck.outbound.render import render
 from coatcheck.store import clock
-from coatcheck.store.record import Manifest, Record, new_id
+from coatcheck.store.record import PLACE_SIZE, Manifest, Record, new_id
 from coatcheck.tokens import Value
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.marks import Mark
@@ -53,7 +54,6 @@ class Conversation:
                 intake.past = await scope.store.items.line(record_id)
                 root = record_id if intake.past else root
         await intake.run(root)
-        self._end = intake.recall.places[-1] if request.turns else root
         self.records, self.params = intake.records, intake.params
         if intake.past:
             self.params = self.api.resume(self.params, intake.past[-1].resumes)
@@ -103,12 +103,12 @@ class Conversation:
     async def _complete_head(self, before: Record | None) -> None:
         """The notice and the slice tool come with the client's tools, or else when first needed."""
         request, intake = self.request, self.intake
-        seen = {token for record in self.everything for token in record.tokens}
-        handles = any(token.startswith(tokens.HANDLE_PREFIX + "-") for token in seen)
-        slices = (request.has_tools or (handles and intake.ending.readable)) and self._folding
+        seen = (token for record in self.everything for token in record.tokens)
+        handles = (token for token in seen if token.startswith(tokens.HANDLE_PREFIX + "-"))
+        slices = self._folding and (request.has_tools or (intake.ending.readable and any(handles)))
         slices = slices or bool(before and before.slices)
-        self.notice = request.has_tools or bool(
-            seen or self.scope.changes.masked or (before and before.notice)
+        self.notice = (
+            request.has_tools or bool(before and before.notice) or any(r.tokens for r in self.everything)
         )
         self.slice_tool = intake.folder.tool if slices else ""
         if before and (before.notice, before.slices) != (self.notice, slices):
@@ -137,7 +137,7 @@ class Conversation:
             edits.unsign(api, records, start, end, prefixes)
             for number, index in enumerate(visible):
                 if index in dropped and records[index].leaves is None:
-                    records[index].digest = self.intake.recall.digest(number)
+                    records[index].digest = self.intake.recall.digests[number]
         if self.intake.edit is not None:
             edits.unsign(api, records, self.intake.edit, len(records), prefixes)
 
@@ -208,18 +208,20 @@ class Conversation:
         size = sum(len(call.arguments) for call in choice.calls)
         messages, found = await scope.compute(size, lambda: scope.masker.mask(choice.messages, rule, _REPLY))
         record = draft(scope, place, "assistant", messages, Findings(found.values))
+        record.tokens += tuple(dict.fromkeys(found.typed))
         edits.set_calls(record, choice.calls)
         record.state = self.intake.ending.state
         return record
 
     async def add_hidden(self, choice: Choice, answers: Mapping[str, str]) -> None:
         """Add a reply that the client will not see, and our answer to each of its calls."""
-        place = self.scope.store.keys.digest(self._end + b"hidden")
+        place = os.urandom(PLACE_SIZE)  # it is found only through the reply that follows it
         reply = await self._masked_reply(choice, place)
         messages = (
             self.api.answer([], answers, choice.calls) if reply.calls else self.api.user_turn(answers[""])
         )
         results = draft(self.scope, place, "user", messages, Findings())
+        results.tokens = tuple(tokens.find(results.body.decode(), self.scope.inspector.prefixes))
         reply.hidden = results.hidden = True
         self.records += reply, results
         self._link()
@@ -231,7 +233,12 @@ class Conversation:
         budget = self.scope.policy.budget
         if choice.calls or restored or self.request.kept or self.api.signed(given):
             return True
-        return bool(self.intake.ending.state or self.records[-1].hidden or budget.steps or budget.tokens)
+        return bool(
+            self.intake.ending.state
+            or any(r.hidden for r in self.records[-1:])
+            or budget.steps
+            or budget.tokens
+        )
 
     async def add_reply(
         self,
@@ -263,9 +270,7 @@ class Conversation:
         scope.writes.append(scope.store.vault.mark_restored(scope.owner, spreading))
         parent = self.records[-1].id if self.records else self.intake.past[-1].id if self.intake.past else b""
         for identity in api.identities(given, self.request.kept):
-            sealed = self._seal(
-                replace(record, place=self.intake.recall.reply_place(self._end, identity)), parent
-            )
+            sealed = self._seal(replace(record, place=self.intake.recall.next_place(identity)), parent)
         if self.request.kept:
             name = self.request.resumes if self.request.appends else ids[0]
             self._seal(

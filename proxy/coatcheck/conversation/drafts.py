@@ -12,9 +12,10 @@ from coatcheck.wire.walk import Rule
 
 
 def draft(scope: Scope, place: bytes, role: str, messages: Messages, found: Findings) -> Record:
-    body = edits.encode(messages)
-    record = Record(place, body, role, scope.policy.fingerprint)
-    record.tokens = tuple(tokens.find(body.decode(), scope.inspector.prefixes))
+    record = Record(place, edits.encode(messages), role, scope.policy.fingerprint)
+    if not (found.values or found.typed):
+        return record
+    record.tokens = tuple(dict.fromkeys((*found.values, *found.typed)))
     return with_findings(scope, record, found)
 
 

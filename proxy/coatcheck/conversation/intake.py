@@ -67,7 +67,9 @@ class Intake:
             reply = self.history.edited or (earlier[-1] if earlier else None)
             local = await self.resolve({tokens.ticket(token) for token in _received(reply)})
             scope.changes, scope.writes, self.edit = Changes(), [], None
-            if await scope.compute(size, partial(self._mask, used, list(local.values()))):
+            codeless = await scope.compute(size, partial(self._mask, used, list(local.values())))
+            # A turn that turns out to hold a card code must be looked up again, without it.
+            if not sum(self.recall.drop_codes(index, messages) for index, messages in codeless.items()):
                 return
 
     def place(self, index: int, local: Sequence[Value] = ()) -> Place:
@@ -106,29 +108,28 @@ class Intake:
         for index in range(self.history.turns, len(self._request.turns)):
             masker.survey(self._request.turns[index].messages, api.rule(api.field), self.place(index))
 
-    def _mask(self, used: tuple[bytes, ...], local: list[Value]) -> bool:
-        """False if a turn turns out to hold a card code, and must be looked up again without it."""
+    def _mask(self, used: tuple[bytes, ...], local: list[Value]) -> dict[int, Messages]:
+        """Returns the turns that hold card codes, with those taken out."""
         scope, api = self._scope, self._api
         self.head.mask(used)
         self.params, found = scope.masker.mask(self._request.params, api.params_rule, _PARAMETERS)
         scope.changes.add(_PARAMETERS.name, found)
         self._recheck()
         self._adopt(local)
-        settled = True
+        codeless = {}
         for index in range(self.history.turns, len(self._request.turns)):
             turn, place = self._request.turns[index], self.place(index, local)
             messages, found = scope.masker.mask(turn.messages, api.rule(api.field), place)
             scope.changes.add(place.name, found)
             if CODE in found.redacted or any(value.kind == CODE for value in found.values.values()):
-                codeless = scope.masker.without_codes(turn.messages, api.rule(api.field), place)
-                settled &= not self.recall.drop_codes(index, codeless)
+                codeless[index] = scope.masker.without_codes(turn.messages, api.rule(api.field), place)
             if turn.role == "assistant":
                 self.records.append(self._reply(index, messages, found))
                 local = list(found.values.values())
             else:
                 self.records.append(self._message(index, messages, found))
                 local = []
-        return settled
+        return codeless
 
     def _recheck(self) -> None:
         scope, api = self._scope, self._api
@@ -167,10 +168,10 @@ class Intake:
 
     def _reply(self, index: int, messages: Messages, found: Findings) -> Record:
         """An assistant turn that the proxy has no record of."""
-        record = draft(self._scope, self.recall.places[index], "assistant", messages, found)
+        record = draft(self._scope, self.recall.place(index), "assistant", messages, found)
         before = self._before()
         record.state = before.state if before else b""
-        record.digest = self.recall.digest(index)
+        record.digest = self.recall.digests[index]
         edits.set_calls(record, self._api.calls(messages))
         record.signed = self._api.signed(messages)
         if (edited := self.history.edited) and index == self.history.turns:
@@ -199,13 +200,15 @@ class Intake:
             if self._volatile:
                 lines, in_lines = scope.masker.mask("\n".join(self._volatile), TEXT, _STATE)
                 self.note = prefix.note(lines)
-                found.values |= in_lines.values
                 scope.changes.moved = len(self._volatile)
                 if state != self.ending.state:
+                    found.values |= in_lines.values
                     api.append(messages, self.note)
             state = self.ending.state
-        record = draft(scope, self.recall.places[index], turn.role, messages, found)
-        record.handles = tuple(fold.handle for fold in folded)
+        record = draft(scope, self.recall.place(index), turn.role, messages, found)
+        if folded or (before and before.pending):
+            record.tokens = tuple(tokens.find(record.body.decode(), scope.inspector.prefixes))
+            record.handles = tuple(fold.handle for fold in folded)
         record.state, record.readable = state, self.ending.readable
         return record
 

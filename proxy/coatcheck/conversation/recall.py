@@ -1,7 +1,7 @@
 """Find the records that a client's turns already have.
 
-A turn's place is a keyed digest of the place before it and the turn. An assistant turn counts by
-its call ids or its text alone, because clients tidy replies before they send them back.
+A turn's place is a keyed digest of every turn up to it. An assistant turn counts by its call ids
+or its text alone, because clients tidy replies before they send them back.
 """
 
 from dataclasses import dataclass, field
@@ -41,43 +41,56 @@ class Recall:
         self._api = api
         self._turns = turns
         self._keys = scope.store.keys
-        self.sizes: list[int] = []
-        self._hashes: list[bytes] = []
-        for turn in turns:
-            canonical = api.canonical(turn.messages)
-            self.sizes.append(len(canonical))
-            self._hashes.append(sha256(canonical).digest())
+        canonical = [api.canonical(turn.messages) for turn in turns]
+        self.sizes = list(map(len, canonical))
+        self._hashes = [sha256(text).digest() for text in canonical]
         codeless = scope.memory.codeless
-        self._digests = [codeless.get(raw, raw) for raw in self._hashes] if codeless else list(self._hashes)
-        self.places: list[bytes] = []
-
-    def digest(self, index: int) -> bytes:
-        return self._keys.digest(self._digests[index])
+        self.digests = [codeless.get(raw, raw) for raw in self._hashes]
+        self._root = b""
+        self._links: list[bytes] = []
+        self._places: dict[int, bytes] = {}
 
     def drop_codes(self, index: int, codeless: Messages) -> bool:
         """Know a turn by its text without card codes. True if that is news."""
         digest = sha256(self._api.canonical(codeless)).digest()
-        news = digest != self._digests[index]
-        self._digests[index] = self._scope.memory.codeless[self._hashes[index]] = digest
+        news = digest != self.digests[index]
+        self.digests[index] = digest
+        self._scope.memory.codeless.put(self._hashes[index], digest)
         return news
 
-    def reply_place(self, before: bytes, identity: str) -> bytes:
-        return self._keys.digest(b"%breply %b" % (before, identity.encode()))
+    def place(self, index: int) -> bytes:
+        if index not in self._places:
+            running = sha256(self._root + b"".join(self._links[:index]))
+            for later, link in enumerate(self._links[index:], index):
+                running.update(link)
+                self._places[later] = self._keys.digest(running.digest())
+        return self._places[index]
+
+    def next_place(self, identity: str) -> bytes:
+        """The place of a reply to these turns."""
+        return self._keys.digest(sha256(b"".join([self._root, *self._links, _link(identity)])).digest())
+
+    def _reply_link(self, index: int) -> bytes:
+        raw, digest, messages = self._hashes[index], self.digests[index], self._turns[index].messages
+        if digest != raw and not self._api.calls(messages):
+            return digest  # its text holds a card code
+        links = self._scope.memory.links
+        if (link := links.get(raw)) is None:
+            links.put(raw, link := _link(self._api.identity(messages)))
+        return link
 
     async def find(self, root: bytes, past: int, ending: Ending) -> History:
         """The longest stored history that fits. `past` records lead up to `root`."""
-        self.places = places = []
-        for turn, digest, raw in zip(self._turns, self._digests, self._hashes, strict=True):
-            if turn.role == "assistant" and (digest == raw or self._api.calls(turn.messages)):
-                root = self.reply_place(root, self._api.identity(turn.messages))
-            else:
-                root = self._keys.digest(root + digest)
-            places.append(root)
-        items = self._scope.store.items
-        depth = {place: index + 1 for index, place in enumerate(places)}
-        ids = await items.at(places[:1] + places[1:][-_USUAL_NEW_TURNS:])
-        if ids and len(places) > _USUAL_NEW_TURNS + 1 and all(depth[i[:PLACE_SIZE]] == 1 for i in ids):
-            ids = await items.at(places)
+        turns, items = self._turns, self._scope.store.items
+        self._root, self._places = root, {}
+        self._links = [
+            self._reply_link(i) if t.role == "assistant" else self.digests[i] for i, t in enumerate(turns)
+        ]
+        depth = {self.place(i): i + 1 for i in range(max(0, len(turns) - _USUAL_NEW_TURNS), len(turns))}
+        ids = await items.at(list(depth))
+        if not ids and len(turns) > _USUAL_NEW_TURNS and await items.at([self.place(0)]):
+            depth = {self.place(index): index + 1 for index in range(len(turns))}
+            ids = await items.at(list(depth))
         best = History()
         for record_id in sorted(ids, key=lambda record_id: -depth[record_id[:PLACE_SIZE]]):
             if depth[record_id[:PLACE_SIZE]] <= best.turns:
@@ -88,30 +101,33 @@ class Recall:
         return best
 
     def _fit(self, line: list[Record], ending: Ending) -> History:
-        history = History(conversation=line[-1].conversation if line else "")
-        length = 0
+        index = length = 0
+        edited = None
         for position, record in enumerate(line):
             if record.hidden:
                 continue
-            index = history.turns
             if index == ending.index and (record.state, record.readable) != (ending.state, ending.readable):
                 break
-            edited = record.role == "assistant" and not self._is_same_reply(record, index)
+            differs = record.role == "assistant" and record.digest != self.digests[index]
             # Reasoning that was signed later on binds the reply as it was sent, edited or not.
-            if edited and not any(later.signed for later in line[position + 1 :]):
-                history.edited = record
+            if (
+                differs
+                and not self._only_tidied(record, index)
+                and not any(r.signed for r in line[position + 1 :])
+            ):
+                edited = record
                 break
-            history.turns += 1
-            length = position + 1
-        history.records = line[:length]
-        return history
+            index, length = index + 1, position + 1
+        return History(line[:length], index, edited, line[-1].conversation if line else "")
 
-    def _is_same_reply(self, record: Record, index: int) -> bool:
-        if record.digest == self.digest(index):
-            return True
+    def _only_tidied(self, record: Record, index: int) -> bool:
         if record.leaves is None:
             return False
         same = leaves.alike(record.leaves, leaves.leaves(self._api, self._keys, self._turns[index].messages))
         if same and CODE not in map(tokens.kind, record.restored):
-            record.digest = self.digest(index)  # spares the next request the comparison
+            record.digest = self.digests[index]  # spares the next request the comparison
         return same
+
+
+def _link(identity: str) -> bytes:
+    return sha256(b"reply " + identity.encode()).digest()

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from cachetools import FIFOCache
-
+from coatcheck.cache import Cache
 from coatcheck.outbound.inspector import Inspector
 from coatcheck.outbound.mask import Findings, Masker
 from coatcheck.store.database import Write
@@ -29,11 +28,12 @@ class Memory:
     """What a process remembers to save work. Losing it changes no result."""
 
     def __init__(self) -> None:
-        self.values: FIFOCache[tuple[bytes, str], Value] = FIFOCache(
-            16 << 20, lambda v: 500 + 3 * len(v.source)
-        )
-        self.codeless: FIFOCache[bytes, bytes] = FIFOCache(20_000)  # a turn's digest without its card codes
-        self.toolless: FIFOCache[tuple[str, str], bool] = FIFOCache(1000)  # providers and models
+        self.values: Cache[tuple[bytes, str], Value] = Cache(16 << 20, lambda v: 500 + 3 * len(v.source))
+        self.codeless: Cache[bytes, bytes] = Cache(
+            4 << 20, lambda _: 200
+        )  # a turn's digest without card codes
+        self.links: Cache[bytes, bytes] = Cache(8 << 20, lambda _: 200)  # the digest of a reply's identity
+        self.toolless: Cache[tuple[str, str], bool] = Cache(1 << 20, lambda _: 1000)  # providers and models
 
 
 @dataclass(slots=True)

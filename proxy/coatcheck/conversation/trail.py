@@ -15,7 +15,7 @@ from coatcheck.outbound import doctor
 from coatcheck.store import clock
 from coatcheck.store.database import Write
 from coatcheck.store.entries import Cache, Ended, Entry, Restore, Restored, Sent
-from coatcheck.store.record import Manifest, Record
+from coatcheck.store.record import Manifest
 from coatcheck.wire.json import Json
 from coatcheck.wire.model import Usage
 
@@ -106,10 +106,13 @@ async def _relate(entry: Sent, conversation: Conversation) -> None:
     records = conversation.records[conversation.first_sent :]
     entry.head_tokens += (token for record in head for token in record.tokens)
     resent = 0
-    if before := await _previous(entry, conversation):
-        earlier, manifest, old = before
+    if previous := await _previous(entry, conversation):
+        earlier, manifest = previous
         if 0 < manifest.length <= len(records) and records[manifest.length - 1].id == manifest.tail:
             entry.follows, resent = (earlier.id, earlier.round), manifest.length
+        old = [*head, *records[:resent]]
+        if not (resent and manifest.head == [record.id for record in head]):
+            old = await conversation.scope.store.items.records(manifest) or []
         if earlier.model != entry.model:
             size = sum(len(record.body) for record in old)
             entry.cache = Cache(previous=size, place="model", cause="changed between turns")
@@ -120,11 +123,10 @@ async def _relate(entry: Sent, conversation: Conversation) -> None:
     entry.tokens = list(dict.fromkeys(token for record in records[resent:] for token in record.tokens))
 
 
-async def _previous(entry: Sent, conversation: Conversation) -> tuple[Sent, Manifest, list[Record]] | None:
-    store = conversation.scope.store
+async def _previous(entry: Sent, conversation: Conversation) -> tuple[Sent, Manifest] | None:
     if not entry.conversation or (entry.conversation == entry.id and not entry.round):
         return None
-    logged = await store.audit.last_request(entry.conversation)
+    logged = await conversation.scope.store.audit.last_request(entry.conversation)
     if logged and isinstance(logged.entry, Sent) and logged.manifest:
-        return logged.entry, logged.manifest, await store.items.records(logged.manifest) or []
+        return logged.entry, logged.manifest
     return None

@@ -46,5 +46,5 @@ class Values:
 
     def _remember(self, values: dict[str, Value]) -> None:
         for ticket, value in values.items():
-            if looked_for(value) and len(value.source) < 1 << 20:
-                self._scope.memory.values[self._scope.owner, ticket] = value
+            if looked_for(value):
+                self._scope.memory.values.put((self._scope.owner, ticket), value)

@@ -50,6 +50,9 @@ class Folder:
 
     def _fold(self, slot: Slot, prefix: str, tool: str, place: str, limit: int | None) -> Folded | None:
         text = slot.text.lstrip().removeprefix(prefix).lstrip() if prefix else slot.text
+        smallest = limit or self.policy.tool(tool).above_tokens or self.policy.handles.above_tokens
+        if len(text) <= smallest and text.isascii():  # no text has more tokens than bytes
+            return None
         size = estimate_tokens(text)
         if not (size > limit if limit else self._too_big(size, tool, text)):
             return None

@@ -1,7 +1,7 @@
 """Replace sensitive values with tokens.
 
-Masking takes two passes over a request's new text. `survey` finds values by their shape and their
-labels. Once all of them are known, `mask` also finds each one where it stands bare.
+`survey` masks a request's new text by shapes and labels. Once all its values are known, `mask`
+looks for each where it stands bare, and keeps the survey's result unless it finds one.
 """
 
 from collections.abc import Iterable, Sequence
@@ -67,11 +67,16 @@ class Masker:
         self._master_key = master_key
         self._scanned: dict[tuple[str, str, bool], tuple[str, list[Span]]] = {}
         self._values: dict[tuple[str, str, str, str, str], Value] = {}
+        self._surveyed: dict[
+            int, tuple[Json, Json, _Mask]
+        ] = {}  # holds each node, so that its id stays its own
         self._spreading: dict[str, Value] = {}
         self.known: Known | None = None
 
     def survey(self, node: Json, rule: Rule, place: Place) -> None:
-        rewrite(node, rule, _Survey(self, place))
+        visitor = _Mask(self, place)
+        self._surveyed[id(node)] = node, rewrite(node, rule, visitor), visitor
+        self.mentioned |= tokens.tickets(" ".join(visitor.findings.typed))
 
     def learn(self, values: Iterable[Value]) -> None:
         """Look for these values from now on, with those that the survey found."""
@@ -81,7 +86,10 @@ class Masker:
         self.known = Known(self._spreading.values()) if self._spreading else None
 
     def mask(self, node: Json, rule: Rule, place: Place) -> tuple[Json, Findings]:
+        _, masked, first = self._surveyed.pop(id(node), (None, None, None))
         visitor = _Mask(self, place)
+        if first and all(visitor.spans(text, label) == found for (text, label), found in first.read.items()):
+            return masked, first.findings
         return rewrite(node, rule, visitor), visitor.findings
 
     def mask_known(self, text: str) -> str:
@@ -124,26 +132,6 @@ def check_collision(value: Value, other: Value) -> None:
         raise Refused("collision", f"Two different values have the token {value.token}.")
 
 
-class _Survey:
-    def __init__(self, masker: Masker, place: Place) -> None:
-        self.masker = masker
-        self.place = place
-
-    def text(self, text: str, label: str) -> str:
-        safe, spans = self.masker.scan(text, label, self.place.sealing)
-        for span in spans:
-            if not span.evident and span.kind != CODE:
-                self.masker.value(safe, span)
-        if "-" in text:
-            self.masker.mentioned |= tokens.tickets(
-                " ".join(tokens.find(text, self.masker.inspector.prefixes))
-            )
-        return text
-
-    def media(self, media: Media) -> str | None:
-        return None
-
-
 class _Mask:
     def __init__(self, masker: Masker, place: Place) -> None:
         self.masker = masker
@@ -151,6 +139,7 @@ class _Mask:
         self.findings = Findings()
         self._local = Known(place.local, everywhere=False) if place.local else None
         self._codes = 0
+        self.read: dict[tuple[str, str], tuple[str, list[Span]]] = {}
 
     def spans(self, text: str, label: str) -> tuple[str, list[Span]]:
         text, spans = self.masker.scan(text, label, self.place.sealing)
@@ -161,9 +150,10 @@ class _Mask:
 
     def text(self, text: str, label: str) -> str:
         inspector = self.masker.inspector
-        if self.masker.mentioned:
+        if "-" in text:
             self.findings.typed += tokens.find(text, inspector.prefixes)
-        text = self.replace(*self.spans(text, label))
+        found = self.read[text, label] = self.spans(text, label)
+        text = self.replace(*found)
         if inspector.allowed:
             left = inspector.allowed.scan(text, label=label, sealing=self.place.sealing)
             self.findings.clear += (self.masker.value(text, span).token for span in left if span.kind != CODE)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import msgspec
-from cachetools import FIFOCache
 
+from coatcheck.cache import Cache
 from coatcheck.store import clock, patch
 from coatcheck.store.database import Row, Write, batches
 from coatcheck.store.journal import Journal
@@ -32,7 +32,7 @@ class Items:
     def __init__(self, journal: Journal, keys: Keys) -> None:
         self._read = journal.read
         self._keys = keys
-        self._cache: FIFOCache[bytes, Record] = FIFOCache(CACHE_BYTES, _size)
+        self._cache: Cache[bytes, Record] = Cache(CACHE_BYTES, _size)
 
     async def at(self, places: Sequence[bytes]) -> list[bytes]:
         """The ids of the records at these places, newest first within each place."""
@@ -91,8 +91,7 @@ class Items:
     def remember(self, records: Iterable[Record]) -> None:
         """Keep stored records at hand."""
         for record in records:
-            if _size(record) < CACHE_BYTES // 4:
-                self._cache[record.id] = record
+            self._cache.put(record.id, record)
 
     def touch(self, records: Iterable[Record]) -> Write:
         return "UPDATE items SET day = ? WHERE id = ?", [(clock.today(), record.id) for record in records]
