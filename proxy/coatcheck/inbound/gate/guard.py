@@ -27,7 +27,7 @@ class Guard:
     def check(self, value: Value, tool: str, argument: str, to: Destinations, public: bool) -> None:
         policy, token = self._policy, value.token
         kind = policy.kinds.get(value.kind)
-        if kind is None or kind.action != "token":
+        if kind is None or kind.action in ("redact", "block"):
             raise Stop("withheld", f"Policy does not restore values of the kind that {token} is.", token)
         if policy.restore.scope == "conversation" and token not in self._context.arrived:
             reason = (
