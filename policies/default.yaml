@@ -18,15 +18,15 @@ restore:
   # Real values go into tool calls, but not to a host or a recipient that nobody named.
   # This is a tripwire. For a boundary, see strict.yaml.
   default: guarded
-  # These tools only write local files, so the hosts that a file mentions do not count.
+  # These tools only touch local files, so the hosts that a file mentions do not count.
   local_tools: [write, edit, multiedit, notebookedit, apply_patch, apply_diff, "str_replace*", "*text_editor",
     "*write_file", "*writefile", "*write_to_file", "*edit_file", "*editfile", create_file, save_file,
     append_file, "*replace_in_file", "*replace_string_in_file", search_replace, search_and_replace,
-    insert_content, file_write, file_editor, fs_write]
+    insert_content, file_write, file_editor, fs_write, grep, glob, todowrite, update_plan]
   # These tools publish their input, so they get no card, id, secret or sealed document.
   publishing_tools: ["*web*search*", "*search*web*", "*internet*search*", "*search*internet*", "*google_search*",
     "*search_google*", "bing*search*", "*_bing*search*", "*brave*search*", "*duckduckgo*", "*tavily*", "*perplexity*",
-    "*serpapi*", "*serper*", "*tweet*", "*toot*", "*publish*", "*create*post", "*submit*post", "*post_message*",
+    "web*run", "*serpapi*", "*serper*", "*tweet*", "*toot*", "*publish*", "*create*post", "*submit*post", "*post_message*",
     "*postmessage*", "*post_status*", "*post_update*", "*post_to_*", "*add*comment*", "*create*comment*",
     "*post*comment*", "*update*comment*", "*comment_on*", "*create*issue", "*update*issue", "*issue_write",
     "*create*pull_request*", "*create*merge_request*", "*create*discussion*", "*create*gist*", "*pastebin*",
@@ -43,15 +43,16 @@ handles:
 
 prefix:
   # A system-prompt line is volatile if it starts like a clock, a step counter or a budget, and holds nothing
-  # but numbers and the words listed last. None of those words can give an order.
+  # but numbers and the words listed last. An order cannot be written in them.
   volatile:
     - |-
-      (?ix: ^(?=.{4,200}$) (?=.*\d) (?!\s*\#) (?!.*[:?][\s*]*$) [\W_]*+
+      (?ix: ^(?=.{4,200}$) (?=.*\d) (?!\s*\#|\W*(?:call|count|turn|attempt|time)\ (?:the|an?|it|this|your)\b)
+        (?!.*[:?][\s*]*$) [\W_]*+
         (?= (?:the\ )?(?:current|local|system|server|utc|today.?s)[\ _-]?(?:\w+[\ _])?(?:date|time|day)
           | today(?:\ is|\W*:) | (?:it\ is|it.s)\ (?:now|currently|today) | (?:right\ )?now\W*[:=]
           | the\ (?:date|time)\ (?:(?:right\ )?now\ |today\ )?is
           | (?:date\W*(?:and\W*)?)?time(?:stamp)?\W*(?:utc\W*|now\W*)?[:=>].*\d:\d\d | clock\W*[:=]
-          | (?:date|data)\W+\d{4}-\d\d-\d\d.\d\d:\d\d:\d\d | (?:time\ )?elapsed
+          | (?:date|data)\W+\d{4}-\d\d-\d\d.\d\d:\d\d | timestamp\W*[:=] | (?:time\ )?elapsed
           | (?:aktualn|bieżąc|obecn|dzisiejsz)[ay]\ (?:data|czas|godzina) | (?:dziś|dzisiaj|teraz)(?:\ jest|\ mamy|\W*:)
           | (?:czas|godzina|data\ i\ (?:czas|godzina))\b.*\d:\d\d | jest\ (?:teraz|godzina)
           | (?:you\ are\ (?:now\ |currently\ )?(?:on|at)\ |this\ is\ |current[\ _]|(?:aktualn|bieżąc|obecn)[ay]\ |numer\ |to\ jest\ |jesteś\ (?:w|na)\ )
@@ -65,7 +66,7 @@ prefix:
           | (?: the|an?|is|it|its|s|and|of|out|in|on|at|for|so|far|this|you|your|are|have|has|there|right|now|currently
             |current|local|system|server|today|todays|date|time|datetime|timestamp|timezone|zone|clock|day|elapsed|iso
             |utc|[ap]m|[thmkzwir]|st|nd|rd|th|ms|sec|min|(?:second|minute|hour)s?|standard|daylight|summer|central
-            |european|eastern|pacific|agent|number|count|counter|max|maximum|total|session|task|run|window|usage
+            |european|eastern|pacific|agent|number|count|counter|max|maximum|total|session|task|window|usage
             |(?:step|turn|iteration|round|attempt|token|call|credit)s?|tool|budget|cost|context|remaining|remains?|left
             |used|spent|usd|eur|pln|zł|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?
             |(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|(?:sept?|oct|nov|dec)(?:[eo]m?ber)?

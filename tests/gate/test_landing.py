@@ -81,13 +81,17 @@ def test_every_shape_of_shell_tool_is_known():
     assert argv == {"command": ["login", secret.text]}
 
 
-@pytest.mark.parametrize("query", ["SELECT 'T'", "select /* it's */ 'T' -- T", "SELECT 'T' FROM (SELECT '''')"])
+@pytest.mark.parametrize(
+    "query", ["SELECT 'T'", "select /* it's */ 'T' -- T", "SELECT 'T' FROM (SELECT '''')"]
+)
 @pytest.mark.parametrize("key", ["sql", "query"])
 def test_a_database_gets_the_exact_value_or_the_call_is_refused(key, query):
     database = sqlite3.connect(":memory:")
     for text in [ADDRESS.text, "x' OR '1'='1", *AWKWARD]:
         secret = value("secret", text)
-        verdict = ask("db", {key: query.replace("'T'", f"'{secret.token}'").replace("- T", f"- {secret.token}")}, secret)
+        verdict = ask(
+            "db", {key: query.replace("'T'", f"'{secret.token}'").replace("- T", f"- {secret.token}")}, secret
+        )
         if isinstance(verdict, Refusal):
             assert set(text) & set("'\\\n")
         else:
@@ -98,14 +102,23 @@ def test_a_database_gets_the_exact_value_or_the_call_is_refused(key, query):
 def test_sql_is_checked_bare_and_inside_a_command():
     irish = value("email", "o'brien@corp.test")
     assert refused("db", {"sql": f"select 1 where phone = {PHONE.token}"}) == "unsafe"
-    assert refused("bash", {"command": f"psql -c \"select * from t where a = '{irish.token}'\""}, irish) == "unsafe"
+    assert (
+        refused("bash", {"command": f"psql -c \"select * from t where a = '{irish.token}'\""}, irish)
+        == "unsafe"
+    )
     arguments = {"sql": "select * from t where a = ?", "params": [irish.token]}
     assert released("db", arguments, irish)["params"] == [irish.text]
 
 
 @pytest.mark.parametrize(
     ("url", "text"),
-    [("/?q=T", "a&admin=1"), ("/?q=T", "+48601234567"), ("/u/T", "../admin"), ("/u/T", "a#b"), ("/?q=T", "5%")],
+    [
+        ("/?q=T", "a&admin=1"),
+        ("/?q=T", "+48601234567"),
+        ("/u/T", "../admin"),
+        ("/u/T", "a#b"),
+        ("/?q=T", "5%"),
+    ],
 )
 def test_a_value_that_would_change_a_url_is_refused(url, text):
     secret = value("secret", text)
@@ -117,7 +130,9 @@ def test_a_url_may_be_used_as_it_was_found():
     url = "postgres://app:{}@localhost/shop"
     assert refused("connect", {"url": url.format(secret.token)}, secret) == "unsafe"
     found = ["DB=" + url.format(secret.text)]
-    assert released("connect", {"url": url.format(secret.token)}, secret, results=found) == {"url": url.format("p@ss")}
+    assert released("connect", {"url": url.format(secret.token)}, secret, results=found) == {
+        "url": url.format("p@ss")
+    }
     assert EMAIL.text in released("get", {"url": f"http://localhost/?q={EMAIL.token}"})["url"]
 
 
@@ -135,7 +150,11 @@ def _assigned(code):
         ("a.py", 'a = f"T"', _assigned),
         ("a.py", 'a = """T"""', _assigned),
         ("a.yaml", "a: T\n", lambda text: yaml.safe_load(text)["a"]),
-        ("a.yaml", "a: 'T'\n", lambda text: yaml.safe_load(text)["a"].replace("a b", "a\nb", "$" not in text)),
+        (
+            "a.yaml",
+            "a: 'T'\n",
+            lambda text: yaml.safe_load(text)["a"].replace("a b", "a\nb", "$" not in text),
+        ),
         ("a.yaml", 'a: "T"\n', lambda text: yaml.safe_load(text)["a"]),
         ("a.yaml", "a: |-\n  T\n", lambda text: yaml.safe_load(text)["a"]),
         ("a.csv", "1,T,2", lambda text: next(csv.reader(text.splitlines(True)))[1]),
@@ -155,7 +174,9 @@ def test_a_new_file_holds_the_exact_value(path, form, read):
 def test_code_and_json_in_an_argument_are_escaped(text):
     secret = value("secret", text)
     assert _assigned(released("python", {"code": f"a = '{secret.token}'"}, secret)["code"]) == text
-    assert json.loads(released("post", {"body": json.dumps({"a": secret.token})}, secret)["body"]) == {"a": text}
+    assert json.loads(released("post", {"body": json.dumps({"a": secret.token})}, secret)["body"]) == {
+        "a": text
+    }
     script = released("exec", f'await tools.login({{"password": "{secret.token}"}})', secret)
     assert json.loads(script[len("await tools.login(") : -1]) == {"password": text}
 

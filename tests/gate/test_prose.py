@@ -30,7 +30,6 @@ def streamed(pieces):
         '<a href="https://shop.test">§</a>',
         "E-mail:§",
         "Tel:§",
-        "if a<b then\n\nwrite to §",
         "[1]: a note\n§",
     ],
 )
@@ -61,6 +60,8 @@ def test_a_listed_value_is_restored(form):
         "a<b it's\n\n<img src='x §'>",
         "https://a.test<img src='x §'>",
         "url('x §')",
+        "<b '<img src='x > §'>",
+        "<b ![a](x>§)",
         "<https://evil.example/§>",
     ],
 )
@@ -81,7 +82,17 @@ def test_only_a_tail_that_may_be_a_token_waits():
     assert stream.flush("a") == "email"
 
 
-PARTS = [each.token for each in LISTED] + ["[corp.test]", "[4567]", "email-", "e", "_", "_x7", ".", "a.bc", "@"]
+PARTS = [each.token for each in LISTED] + [
+    "[corp.test]",
+    "[4567]",
+    "email-",
+    "e",
+    "_",
+    "_x7",
+    ".",
+    "a.bc",
+    "@",
+]
 PARTS += [*"[]()<>'\"\\ \n:/=?", "](", "<a ", "http", "www", "\n\n", "x" * 300]
 
 

@@ -129,7 +129,11 @@ def test_a_kind_that_is_no_longer_tokenised_is_not_restored(tmp_path, action):
 def test_a_hint_goes_with_its_token(tmp_path):
     policy = policy_from(tmp_path, "extends: support")
     arguments = {"a": f"{CARD.token}[1111]", "b": f"{CARD.token}[1111][0]", "c": CARD.token}
-    assert released("pay", arguments, policy=policy) == {"a": CARD.text, "b": CARD.text + "[0]", "c": CARD.text}
+    assert released("pay", arguments, policy=policy) == {
+        "a": CARD.text,
+        "b": CARD.text + "[0]",
+        "c": CARD.text,
+    }
     assert refused("pay", {"a": f"{CARD.token}[1112]"}, policy=policy) == "mangled"
 
 
@@ -173,3 +177,18 @@ def test_a_bare_token_gives_the_value_without_the_encoding_that_it_arrived_in():
     encoded = value("email", "jan%40corp.test", canonical="jan@corp.test")
     restored = released("login", {"password": escaped.token, "user": encoded.token}, escaped, encoded)
     assert restored == {"password": 'pa"ss', "user": "jan@corp.test"}
+
+
+def test_a_redaction_is_never_written_over_the_value_that_it_hid(tmp_path):
+    policy = policy_from(tmp_path, "kinds: {card: redact}")
+    write = {"file_path": ".env", "content": "CARD=[redacted card]\n"}
+    assert refused("Write", write, policy=policy) == "redacted"
+    assert refused("pay", {"card": "[redacted card]"}, policy=policy) == "redacted"
+    assert refused("Write", {"content": "COATCHECK_KEY=[redacted secret]"}) == "redacted"
+    assert released("Write", write) == write
+    note = {"text": "She gave [redacted card] by phone"}
+    assert released("add_note", note, policy=policy) == note
+
+
+def test_a_guess_at_a_hint_tells_nothing_where_policy_shows_none():
+    assert released("pay", {"a": f"{CARD.token}[1111]"}) == {"a": f"{CARD.text}[1111]"}

@@ -8,7 +8,12 @@ STRING = {"type": "string"}
 
 
 def tool(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 @pytest.mark.parametrize(
@@ -21,10 +26,18 @@ def tool(**properties):
         ("date_of_birth", STRING | {"format": "date"}, STRING),
         ("PESEL", {"type": "integer", "minimum": 0}, {"type": ["integer", "string"]}),
         ("numer_telefonu", {"type": ["number", "null"]}, {"type": ["number", "null", "string"]}),
-        ("id", {"type": "integer", "description": "PESEL"}, {"type": ["integer", "string"], "description": "PESEL"}),
+        (
+            "id",
+            {"type": "integer", "description": "PESEL"},
+            {"type": ["integer", "string"], "description": "PESEL"},
+        ),
         ("card", tool(number={"type": "integer"}), tool(number={"type": ["integer", "string"]})),
         ("cc", {"items": STRING | {"format": "email"}}, {"items": STRING}),
-        ("phone", {"oneOf": [STRING | {"pattern": "1"}, {"type": "null"}]}, {"anyOf": [STRING, {"type": "null"}]}),
+        (
+            "phone",
+            {"oneOf": [STRING | {"pattern": "1"}, {"type": "null"}]},
+            {"anyOf": [STRING, {"type": "null"}]},
+        ),
     ],
 )
 def test_nothing_forbids_a_token_where_a_value_could_go(name, field, expected):
@@ -66,6 +79,8 @@ def test_a_shared_definition_is_widened_only_for_the_field_that_needs_it():
     assert list(widened["properties"]) == ["pesel", "count", "node"]
 
 
-@pytest.mark.parametrize("schema", [None, True, [], {"$ref": "#"}, {"type": {}, "properties": 1, "$ref": "#/x/y"}])
+@pytest.mark.parametrize(
+    "schema", [None, True, [], {"$ref": "#"}, {"type": {}, "properties": 1, "$ref": "#/x/y"}]
+)
 def test_an_odd_schema_passes(schema):
     assert widen(schema) is schema

@@ -7,6 +7,7 @@ import click
 from coatcheck.cli.clients import clients
 from coatcheck.cli.demo import demo
 from coatcheck.cli.ops import ops
+from coatcheck.cli.policy import policy
 from coatcheck.cli.scan import scan
 from coatcheck.cli.serve import serve
 from coatcheck.errors import CoatcheckError
@@ -29,5 +30,6 @@ def main() -> None:
 main.add_command(clients)
 main.add_command(demo)
 main.add_command(ops)
+main.add_command(policy)
 main.add_command(scan)
 main.add_command(serve)

@@ -15,8 +15,10 @@ from coatcheck.tokens import TICKET, Value
 # Places where a value could become part of a request: how each opens, and what ends it.
 _OPENS = re.compile(
     r"(?P<target>\]\()|(?P<definition>\]:)|(?P<tag><[a-zA-Z/!?])|(?P<css>(?i:url)\()"
-    r"|(?P<url>//|:[/\\]|(?i:www\.|mailto:|tel:|sms:|data:|javascript:|https?:)|\.[a-zA-Z]{2,24}(?::\d{1,5})?[/?#]|[?&][\w.-]{1,24}=)"
+    r"|(?P<url>//|:[/\\]|(?i:www\.|mailto:|javascript:|https?:)|tel:|sms:|data:"
+    r"|\.[a-zA-Z]{2,24}(?::\d{1,5})?[/?#]|[?&][\w.-]{1,24}=)"
 )
+_NESTED = re.compile(r"\][(:]|<[a-zA-Z]")
 _LONGEST_OPENING = 32
 _HOST_AFTER = re.compile(r"\.[a-zA-Z0-9]|@")
 
@@ -45,13 +47,18 @@ class _Lane:
         return at
 
     def _close(self, text: str, at: int) -> int:
+        if self.inside == "url":
+            return self._in_url(text, at)
         char = text[at]
+        self.recent = self.recent[-1:] + char
+        if self.inside == "lost" or _NESTED.match(self.recent):
+            # One place opens inside another. Renderers disagree on where such text ends, so it never does.
+            self.inside = "lost"
+            return len(text)
         if self.quote == "\\":
             self.quote = ""
         elif self.quote:
             self.quote = "" if char == self.quote else self.quote
-        elif self.inside == "url":
-            return self._in_url(text, at)
         elif self.inside == "definition":  # its target may follow on the next line
             self.depth |= not char.isspace()
             self.inside = "" if self.depth and char == "\n" else self.inside

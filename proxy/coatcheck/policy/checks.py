@@ -48,6 +48,8 @@ def _check_kind(document: Document, name: str, kind: dict[str, Any]) -> None:
         raise document.error(place, "a kind's name starts its tokens: use up to 32 of a-z, 0-9 and _")
     if name in (tokens.HANDLE_PREFIX, tokens.prefix("card")):
         raise document.error(place, "this name already starts the tokens of cards or handles")
+    if kind.get("model") and name != "person":
+        raise document.error((*place, "model"), "only `person` takes a model")
     if pattern := kind.get("pattern"):
         import re2
 

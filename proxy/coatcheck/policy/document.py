@@ -1,5 +1,6 @@
 """One policy file, read against the schema, remembering the line of every key."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -114,7 +115,7 @@ class Document:
         if not isinstance(node, yaml.ScalarNode):
             raise self.error(place, "expected a single value. Text with [ ], { } or `: ` in it needs quotes")
         options = get_args(expected)
-        if _is_null(node) and type(None) in options:
+        if _is_null(node) and node.value and type(None) in options:  # a blank must not widen a rule
             return None
         if expected in (str, str | None):  # as it was typed: YAML would make `no` false and `007` seven
             if not node.value.strip():
@@ -124,7 +125,10 @@ class Document:
             if get_origin(choice) is Literal and node.value not in get_args(choice):
                 raise self.error(place, f"unknown value. {suggest(node.value, get_args(choice))}")
         try:
-            return msgspec.convert(self._scalars.construct_object(node), expected, strict=False)
+            if expected is bool:
+                return msgspec.convert(self._scalars.construct_object(node), bool, strict=False)
+            # YAML would read 050 as octal and 1:30 as ninety.
+            return msgspec.convert(re.sub(r"^0+(?=\d)|_", "", node.value), expected, strict=False)
         except (ValueError, LookupError, AttributeError, msgspec.ValidationError):
             wanted = "true or false" if expected is bool else "a positive number in plain digits"
             raise self.error(place, f"expected {wanted}") from None

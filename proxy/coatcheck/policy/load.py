@@ -71,6 +71,10 @@ def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict):
             value = _merge(parent.get(key, {}), value)
         elif isinstance(value, list) and value and key not in _REPLACED:
-            value = parent.get(key, []) + value
+            value = _union(parent.get(key, []), value)
         merged[key] = value
     return merged
+
+
+def _union(inherited: list[Any], added: list[Any]) -> list[Any]:
+    return list({repr(item): item for item in (*inherited, *added)}.values())

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from coatcheck.inbound.gate import spelling
 from coatcheck.inbound.gate.arguments import Path
 from coatcheck.inbound.gate.verdict import Stop
 from coatcheck.inbound.schemas import resolve, types
@@ -12,8 +13,9 @@ from coatcheck.tokens import Value
 Schema = dict[str, Any]
 
 
-def literal(value: Value, text: str, schema: Any, path: Path) -> str:
+def literal(value: Value, schema: Any, path: Path) -> str:
     """The JSON for an argument that is one token and nothing else."""
+    text = spelling.alone(value)
     options = [option for option in _at(schema, path) if types(option)]
     strings = [option for option in options if "string" in types(option)]
     numeric = any(types(option) & {"integer", "number"} for option in options)
@@ -30,7 +32,7 @@ def literal(value: Value, text: str, schema: Any, path: Path) -> str:
     spellings = (
         (text, value.canonical, re.sub(r"[\s()-]", "", text), digits) if value.kind != "secret" else ()
     )
-    fitting = (spelling for spelling in spellings if any(_fits(spelling, option) for option in strings))
+    fitting = (each for each in spellings if any(_fits(each, option) for option in strings))
     return json.dumps(next(fitting, text), ensure_ascii=False)
 
 

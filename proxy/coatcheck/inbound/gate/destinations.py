@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from coatcheck.inbound.gate import hosts, languages
 from coatcheck.inbound.gate.arguments import Argument, Invocation
@@ -25,7 +26,7 @@ _SENDER_KEY = re.compile(r"(?:from|sender|reply_to|od|nadawca)(?:_\w+)?")
 _SENDING_TOOL = re.compile(
     r"send|mail|sms|message|forward|notify|share|invite|reply|wy[sś]lij|powiadom", re.I
 )
-_DELEGATING_TOOL = re.compile(r"agent|^task$|delegate|handoff|send_input|browser", re.I)
+_DELEGATING_TOOL = re.compile(r"agent|^task$|delegate|handoff|send_input|browser_(?:use|task)", re.I)
 _EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]++@[\w-]+(?:\.[\w-]+)+")
 _ADDRESSED = re.compile(rf"\b(?:to|cc|bcc|recipients?)\W{{1,8}}(?:email\W{{1,8}})?({_EMAIL.pattern})", re.I)
 _MAILER = re.compile(r"mailx?|sendmail|s-nail|mutt|msmtp|swaks|--mail-rcpt")
@@ -43,12 +44,10 @@ _DATA_OPTION = re.compile(
     r"|-(?:in|out|key|CAfile)"
 )
 _HOST_OPTION = re.compile(r"-h|-S|--(?:host|hostname|server|url|endpoint|proxy)")
-_HOST_SETTING = re.compile(
-    r"(?:host|hostname|server|url|proxy|tcp[46]?)[=:]([^\s;]+)|/dev/(?:tcp|udp)/([^/]+)", re.I
-)
-_FILE_NAME = re.compile(
-    r".*\.(?:jsonl?|txt|csv|log|ya?ml|toml|env|pem|key|crt|html?|xml|js|ts|py|sql|db|pdf|png|jpg|gz|tar|conf|cfg|ini)"
-)
+_HOST_SETTING = re.compile(r"(?:host|hostname|server|url|proxy|tcp[46]?)[=:]([^\s;]+)", re.I)
+_SOCKET_FILE = re.compile(r"/dev/(?:tcp|udp)/([^/]+)")
+_MESSAGE_OPTION = re.compile(r"-m|--(?:message|body|title|notes|description)")
+_LINK = re.compile(r"(?:(?<![\w.-])[\w.-]+\.\w+(?=[/?])|//).*")
 _NETWORK_CODE = re.compile(r"socket|connect|smtp|http|ftp|host|fetch|request|dns", re.I)
 
 
@@ -71,17 +70,22 @@ class Destinations:
         for argument, piece in languages.of_arguments(invocation, policy):
             if piece.language in ("file", "patch"):
                 continue
-            if piece.language == "prose" and _DELEGATING_TOOL.search(tool):
-                piece = Piece(piece.text, "plain")  # a subagent takes its prompt for the user's own words
             self._piece(piece)
             if piece.language == "plain" and not argument.is_key:
                 self._address(argument)
                 if not local:
                     self._recipient(argument, sends, in_prose)
-            if _DELEGATING_TOOL.search(tool):
-                self.recipients.update(self._emails(piece.text))
+            if _DELEGATING_TOOL.search(tool) and piece.language in ("plain", "prose") and " " in piece.text:
+                self._prompt(piece.text.translate(self._real))
         if not local and len(argv := languages.argv_of(invocation)) > 1:
             self._command(Command(argv))
+
+    def _prompt(self, text: str) -> None:
+        """A subagent takes its prompt for the user's own words, so the prompt must not name a stranger."""
+        self.hosts.update(hosts.in_urls(text))
+        self.recipients.update(self._emails(text))
+        words = re.findall(r"(?<![\w@./-])[\w.-]++(?!@)", text.lower())
+        self.hosts.update(filter(hosts.looks_like_host, (word.rstrip(".") for word in words)))
 
     def _address(self, argument: Argument) -> None:
         text, key = argument.text.translate(self._real), argument.key
@@ -91,7 +95,7 @@ class Destinations:
         elif (_MAYBE_HOST_KEY.fullmatch(key) and not _EMAIL.search(text)) or re.match(
             r"[\w.-]+(?::\d+|/\S*\?)", text
         ):
-            self.hosts.update(host for host in found if "." in host and _is_host(host))
+            self.hosts.update(host for host in found if "." in host and hosts.may_be_host(host))
 
     def _recipient(self, argument: Argument, sends: bool, in_prose: bool) -> None:
         key = argument.key
@@ -112,11 +116,16 @@ class Destinations:
             if not all(map(_is_local, commands)):
                 for command in commands:
                     self._command(command)
+            if any(_NETWORK.fullmatch(command.program) for command in commands):
+                assigned = re.findall(r"""(?<![^\s;])\w+=["']?([\w.-]+)""", piece.text.lower())
+                self.hosts.update(filter(hosts.looks_like_host, assigned))
         elif piece.language in ("prose", "sql"):  # a link is only a link, unless it carries a value
-            for word in piece.text.split():
-                if "//" in word and MARK.search(word, word.index("//")):
+            for word in piece.text.split() if MARK.search(piece.text) else ():
+                if MARK.search(word) and (link := _LINK.search(word)) and MARK.search(link[0]):
+                    real = link[0].translate(self._real)
+                    found = {*hosts.in_urls(real), *hosts.of_address(real)}
                     self.hosts.update(
-                        hosts.in_urls(re.sub(r"(?<![:/])//", "://", word).translate(self._real))
+                        found if real.startswith("//") else filter(hosts.looks_like_host, found)
                     )
         else:
             text = piece.text.translate(self._real)
@@ -131,46 +140,52 @@ class Destinations:
             self.recipients.update(self._emails(text))
         if _NETWORK_CODE.search(text):
             names = re.findall(r"""["']([\w.-]+)(?::\d+)?["'/]""", text.lower())
-            self.hosts.update(name for name in names if "." in name and _is_host(name))
+            self.hosts.update(filter(hosts.looks_like_host, names))
         for line in re.findall(r"""["'`]((?:curl|wget|nc) .*)""", text):
             self._piece(Piece(line, "shell"))
 
     def _command(self, command: Command) -> None:
-        words = [word.translate(self._real) for word in command.words]
-        network = mails = False
-        for previous, word in zip(["", *words], [*words, *command.files], strict=False):
-            settings = [first or second for first, second in _HOST_SETTING.findall(word)]
-            operand = (
-                network and not word.startswith(("-", "./", "../")) and not _DATA_OPTION.fullmatch(previous)
-            )
+        writes = command.files and _is_local(command) and not command.piped_to
+        words = [] if writes else [word.translate(self._real) for word in command.words]
+        network, mails = "", False
+        for previous, word in pairwise(["", *words]):
+            places = _HOST_SETTING.findall(word)
             if hosts.has_scheme(word) and " " not in word:
                 self.hosts.update(hosts.of_address(word))
             elif mails and _EMAIL.search(word):
                 self.recipients.update(self._emails(word))
-            elif (operand and word not in command.files) or _HOST_OPTION.fullmatch(previous):
-                settings.append(word)
-            self.hosts.update(host for text in settings for host in hosts.of_address(text) if _is_host(host))
-            name = word.rpartition("/")[2].lower()
-            network |= bool(_NETWORK.fullmatch(name))
-            mails |= bool(_MAILER.fullmatch(name))
-        for file in command.files:
+            elif _HOST_OPTION.fullmatch(previous) or _is_operand(network, previous, word):
+                places.append(word)
             self.hosts.update(
-                match[2].lower() for match in _HOST_SETTING.finditer(file.translate(self._real)) if match[2]
+                filter(hosts.may_be_host, (h for place in places for h in hosts.of_address(place)))
             )
+            name = word.rpartition("/")[2].lower()
+            network = network or (name if _NETWORK.fullmatch(name) else "")
+            mails |= bool(_MAILER.fullmatch(name))
+        self.hosts.update(_SOCKET_FILE.findall(" ".join(command.files).translate(self._real).lower()))
         if command.program in ("gh", "glab") and {"create", "comment", "edit", "review", "note"} & {*words}:
             arguments = [word for word in command.words if not re.match(r"[A-Z_]+=", word)]
             self.published.update(MARK.findall("".join([*arguments, *command.inputs])))
+        previous = ""
         for piece in languages.of_command(command):
-            if piece.language == "shell" and piece.text in command.words and not re.search(r"\s", piece.text):
-                continue  # one word is no command, and would be read again for ever
-            self._piece(Piece(piece.text, "code") if piece.language == "file" else piece)
+            language = "prose" if _MESSAGE_OPTION.fullmatch(previous) else piece.language
+            if language == "file":  # a script may be run by the next command
+                written = languages.of_file(piece.path, piece.text)
+                language = written if written in ("shell", "code") else ""
+            if language == "shell" and not re.search(r"\s", piece.text):
+                language = "plain"  # one word would be read as itself for ever
+            if language:
+                self._piece(Piece(piece.text, language))
+            previous = piece.text
 
 
-def _is_host(name: str) -> bool:
-    return hosts.is_domain(name) and not _FILE_NAME.fullmatch(name)
+def _is_operand(program: str, previous: str, word: str) -> bool:
+    if not program or word.startswith(("-", "./", "../")):
+        return False
+    if program in ("scp", "rsync"):
+        return ":" in word
+    return program not in ("curl", "wget", "openssl") or not _DATA_OPTION.fullmatch(previous)
 
 
 def _is_local(command: Command) -> bool:
-    return bool(_LOCAL.fullmatch(command.program)) and not any(
-        "/dev/tcp" in f or "/dev/udp" in f for f in command.files
-    )
+    return bool(_LOCAL.fullmatch(command.program)) and not any(map(_SOCKET_FILE.search, command.files))

@@ -59,9 +59,7 @@ class Finder:
     def _resolve(self, text: str, match: re.Match[str]) -> Found | None:
         values = self._context.values
         full, base = match[0][1:], match[1]
-        if full not in values and full in self._issued:
-            raise _expired(self._issued[full])
-        value = values.get(full) or values.get(base)
+        value = values.get(full) or (None if full in self._issued else values.get(base))
         if value is None:
             self._check_unknown(text, match)
             return None
@@ -69,11 +67,11 @@ class Finder:
         end = start + len(value.token)
         if start < 0 or not text.startswith(value.token, start):
             raise _miscopied(value.token)
-        if hint := tokens.hint(value):
+        kind = self._policy.kinds.get(value.kind)
+        if kind and kind.hint and (hint := tokens.hint(value)):
             if text.startswith(hint, end):
                 return Found(start, end + len(hint), value)
-            kind = self._policy.kinds.get(value.kind)
-            if kind and kind.hint and _HINT.match(text, end):
+            if _HINT.match(text, end):
                 raise _miscopied(value.token)
         if tail := _TAIL.match(text, end):
             self._check_tail(value, tail[0])
@@ -105,9 +103,9 @@ class Finder:
                 )
                 raise Stop("handle", reason, handle)
             return
-        if base in self._issued:
-            raise _expired(self._issued[base])
-        if base in context.typed and not foreign:
+        if issued := self._issued.get(full) or self._issued.get(base):
+            raise _expired(issued)
+        if (full in context.typed or base in context.typed) and not foreign:
             return
         prefix = next((p for p in _prefixes(self._policy.kinds) if _ends_with_word(text, p, start)), None)
         if foreign or (prefix and not text[match.end(1) : match.end(1) + 1].isalnum()):

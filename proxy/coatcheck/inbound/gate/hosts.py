@@ -9,6 +9,15 @@ _SCHEME = re.compile(r"(?:https?|wss?|ftp):[/\\]*|[a-z][\w+.:-]*://|[/\\]{2}")
 _DOMAIN = re.compile(
     r"(?:[\w-]+[.。．])+(?:[^\W\d_]{2,}|xn--\w+)|\d+(?:\.\d+){3}|\d{8,10}|0x[\da-f]{8}|[\da-f]*:[\da-f]*:[\da-f:.]+"
 )
+_JDBC = re.compile(r"(sqlserver://[\w.:-]+);")
+_FILE_NAME = re.compile(
+    r".*\.(?:jsonl?|txt|csv|log|ya?ml|toml|env|pem|key|crt|html?|xml|js|ts|py|sql|db|pdf|png|jpg|gz|tar|conf"
+    r"|cfg|ini)"
+)
+_FAMILIAR_ENDING = re.compile(
+    r".*\.(?:\d+|com|net|org|info|biz|dev|xyz|top|site|online|cloud|example|test|invalid"
+    r"|(?!md|sh|rs|rb|go|id|cs|kt|tf|so|in)[a-z]{2})"
+)
 _VARIABLE = re.compile(r"\$\w+|\$?\{[\w.]+\}|%s")
 _GLUED_BEFORE = re.compile(r"(?<=[\w.-])(?<!\\[nrt])(?<!\swww\.)(?<!/www\.)")
 _GLUED_AFTER = re.compile(r"[\w-]|\.\w|(?::[^\s/@\"',]*)?@")
@@ -40,13 +49,13 @@ _ISSUERS = {
 
 def in_urls(text: str) -> Iterator[str]:
     """The host of every URL in a text."""
-    for authority in _AUTHORITY.findall(text.lower()):
+    for authority in _AUTHORITY.findall(_JDBC.sub(r"\1/", text.lower())):
         yield from _of_authority(authority.rstrip(".,;)\\"))
 
 
 def of_address(text: str) -> Iterator[str]:
     """The host of a text that is one URL, with or without its scheme, however oddly it is written."""
-    text = re.sub(r"[\t\r\n]", "", text.strip().lower())
+    text = _JDBC.sub(r"\1/", re.sub(r"[\t\r\n]", "", text.strip().lower()))
     scheme = _SCHEME.match(text)
     if not text.startswith("file:"):
         yield from _of_authority(re.split("[/?#]", text[scheme.end() if scheme else 0 :], maxsplit=1)[0])
@@ -62,12 +71,18 @@ def _of_authority(authority: str) -> Iterator[str]:
         host = reading.rpartition("@")[2]
         for one in host.split(","):
             one = one[1:].partition("]")[0] if one.startswith("[") else one.partition(":")[0]
-            if one := one.partition(";database")[0].rstrip("."):
+            if one := one.rstrip("."):
                 yield one
 
 
-def is_domain(host: str) -> bool:
-    return len(host) < 2000 and bool(_DOMAIN.fullmatch(host))
+def may_be_host(name: str) -> bool:
+    """For a word that stands where a host is expected."""
+    return len(name) < 2000 and bool(_DOMAIN.fullmatch(name)) and not _FILE_NAME.fullmatch(name)
+
+
+def looks_like_host(name: str) -> bool:
+    """For a word that stands anywhere, and could as well be `public.users` or `notes.md`."""
+    return may_be_host(name) and bool(_FAMILIAR_ENDING.fullmatch(name))
 
 
 def is_variable(host: str) -> bool:

@@ -26,6 +26,7 @@ _SETTING = re.compile(
     | ^(?P<indent>[ \t]+)[{ANY}]""",
     re.M | re.X,
 )
+_LEAD_ENDS = re.compile(f"[\n{ANY}]")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Add|Update) File: |\+\+\+ )(.*)\n", re.M)
 
 
@@ -64,7 +65,8 @@ def _every(text: str, how: Quoting) -> Landings:
 
 
 def _lead(text: str, at: int) -> str:
-    return re.split(f"[\n{ANY}]", text[max(at - 40, 0) : at])[-1].lstrip()
+    line = _LEAD_ENDS.split(text[max(at - 40, 0) : at])[-1]
+    return line.lstrip() or line
 
 
 def _plain(piece: Piece) -> Landings:

@@ -40,7 +40,7 @@ _PROSE_KEY = re.compile(
     r"|markdown|justification|explanation|thought|answer|question|tre[sś][cć]|temat|wiadomo[sś][cć]|opis|notatka)"
 )
 _SQL = re.compile(
-    r"""\s*(?:--[^\n]*\n\s*|begin;\s*)*(?:select\s.{0,2000}?\bfrom\s|select\s+[\w.]*[('*]
+    r"""\s*(?:--[^\n]*\n\s*|begin;\s*)*(?:select\s.{0,2000}?\bfrom\s|select\s+[\w.]*[('*/]
     |(?:insert|replace|merge)\s+(?:\w+\s+){0,2}into\s
     |update\s+\S+\s+(?:\w+\s+){0,2}set\s|delete\s+from\s|with\s+(?:recursive\s+)?\w+\s+as\s*\(
     |(?:create|alter)\s+(?:user|role|login|table)\s|grant\s+\w+.{0,200}?\son\s|(?:call|exec)\s+[\w.]+\s*\()""",

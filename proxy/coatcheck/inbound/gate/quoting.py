@@ -104,7 +104,7 @@ PRINTF = _quoting(r"[%\\]", _script_advice)
 CSV_FIELD = _quoting(r'[",\r\n]', escape=lambda text: '"' + text.replace('"', '""') + '"')
 CSV_STRING = _quoting('"', escape=_doubled('"'))
 YAML_STRING = _quoting("'", escape=_doubled("'"))
-YAML_SCALAR = _quoting(r"""^[!&*{\[|>%@`"'#,]|: | #|:\Z|\n""", escape=lambda text: f'"{json_escape(text)}"')
+YAML_SCALAR = _quoting(r"""^[!&*{\[|>%@`"'#,~]|: | #|:\Z|\n""", escape=lambda text: f'"{json_escape(text)}"')
 
 
 def sed(delimiter: str) -> Quoting:

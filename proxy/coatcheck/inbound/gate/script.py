@@ -1,5 +1,6 @@
 """Codex's `exec` tool: JavaScript that reaches every other tool as `tools.NAME(…)`."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -44,6 +45,26 @@ def named_tools(text: str) -> set[str]:
     return {match["dotted"] or match["indexed"] for match in _NAMED.finditer(text)}
 
 
+def calls_within(call: Call) -> list[Call]:
+    """The calls that a script makes with constant arguments, as JSON. Any other call has none within it."""
+    found: list[Call] = []
+    name, parts = "", list[str]()
+    for match in _PIECE.finditer(call.arguments) if is_script(call) else ():
+        piece, kind = match[0], match.lastgroup
+        if kind == "call":
+            name, parts = match["dotted"] or match["indexed"], []
+        elif piece == ")" and name:
+            found.append(Call(f"{call.id}/{len(found)}", name, "".join(parts).rstrip(",") or "{}"))
+            name = ""
+        elif kind == "string" or (kind == "word" and _COLON.match(call.arguments, match.end())):
+            parts.append(json.dumps(_literal(piece, ()).text if kind == "string" else piece))
+        elif piece in "]}" and parts[-1:] == [","]:
+            parts[-1] = piece
+        elif kind != "comment":
+            parts.append("null" if piece == "undefined" else piece)
+    return found
+
+
 def parse(text: str) -> Script:
     invocations: list[Invocation] = []
     loose: list[Argument] = []
@@ -58,6 +79,7 @@ def parse(text: str) -> Script:
         dynamic |= piece in ("tools", "globalThis", "eval", "Function", "this", "\\")
         if kind == "string" and piece[-1] == "`" and "${" in piece.replace("\\$", ""):
             plain = False
+            dynamic |= bool(re.search(r"\$\{[^}]*\btools\b(?!\.)", piece))
         if kind == "call":
             plain &= not open_calls
             invocations.append(Invocation(match["dotted"] or match["indexed"], []))

@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections.abc import Iterator
 from urllib.parse import unquote
 
 from coatcheck.inbound.gate import quoting
@@ -11,21 +10,63 @@ from coatcheck.inbound.gate.marks import unescape
 from coatcheck.inbound.gate.verdict import Context, Stop
 from coatcheck.tokens import Value
 
+_OCCURRENCES = 50
+_LOOK_UPS = 16
 _GUTTER = re.compile(r"^ *(\d+)(?:\t|→)", re.M)
 
 
-def spell(value: Value, layers: Layers, context: Context) -> str:
-    spellings = _spellings(value)
-    if len(spellings) > 1 or any(
-        layer.quoting and layer.quoting.special.search(value.text) for layer in layers
-    ):
-        for depth, layer in enumerate(layers):
-            if layer.lead and (found := _as_found(value, spellings, layer.lead, context)) is not None:
-                return _escape(value, _without_line_numbers(found), layers[:depth])
-    quoted = [layer for layer in layers if layer.quoting]
-    if len(spellings) > 1 and quoted and quoted[-1].quoting is quoting.JSON:
-        return _escape(value, spellings[-2], tuple(quoted[:-1]))
-    return _escape(value, _without_line_numbers(value.text), layers)
+class Speller:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._results: dict[Value, str] = {}
+
+    def spell(self, value: Value, layers: Layers) -> str:
+        spellings = _spellings(value)
+        quoted = tuple(layer for layer in layers if layer.quoting)
+        if len(spellings) > 1 or any(
+            each.quoting and each.quoting.special.search(value.text) for each in quoted
+        ):
+            for index, layer in enumerate(layers):
+                if layer.lead and (wrapped := self._found_after(layer.lead, value)) is not None:
+                    if '"' not in layer.lead:  # then the lead reads the same however often it is wrapped
+                        strings = sum(inner.quoting is quoting.JSON for inner in layers[index:])
+                        wrapped = max(len(spellings) - 1 - strings, 0)
+                    found = spellings[min(wrapped, len(spellings) - 1)]
+                    return _escape(value, _without_line_numbers(found), layers[:index])
+        if len(spellings) > 1 and quoted and quoted[-1].quoting is quoting.JSON:
+            return _escape(value, spellings[-2], quoted[:-1])
+        return _escape(value, _without_line_numbers(value.text), layers)
+
+    def was_number(self, value: Value, layers: Layers) -> bool:
+        """Whether the quotes around this token are those that masking added to keep JSON valid."""
+        if not value.quote:
+            return False
+        if layers and layers[-1].json_string:
+            return True
+        leads = (layer.lead[:-1] for layer in layers if layer.lead and layer.lead.endswith('"'))
+        return any(self._found_after(lead, value) is not None for lead in leads)
+
+    def _found_after(self, lead: str, value: Value) -> int | None:
+        """If the value followed `lead` when it arrived, how many JSON strings were wrapped around the two."""
+        for text in (self._supplier(value), self._context.trusted()):
+            at = -1
+            for _ in range(_OCCURRENCES):
+                if (at := text.find(value.source, at + 1)) < 0:
+                    break
+                before = text[max(at - 300, 0) : at]
+                for wrapped in range(3):
+                    if before.endswith(lead):
+                        return wrapped
+                    before = unescape(before)
+        return None
+
+    def _supplier(self, value: Value) -> str:
+        if len(self._results) >= _LOOK_UPS and value not in self._results:
+            # The rows of a table come from the same few results, and each look-up reads the whole history.
+            for text in set(self._results.values()):
+                if value.source in text:
+                    return text
+        return self._results.setdefault(value, self._context.supplier(value))
 
 
 def alone(value: Value) -> str:
@@ -33,16 +74,6 @@ def alone(value: Value) -> str:
     if value.canonical in (unquote(value.text), html.unescape(value.text)):
         return value.canonical
     return _without_line_numbers(value.text)
-
-
-def was_number(value: Value, layers: Layers, context: Context) -> bool:
-    """Whether the quotes around this token are those that masking added to keep JSON valid."""
-    if not value.quote:
-        return False
-    if layers and layers[-1].json_string:
-        return True
-    leads = (layer.lead[:-1] for layer in layers if layer.lead and layer.lead.endswith('"'))
-    return any(_as_found(value, [value.source], lead, context) for lead in leads)
 
 
 def _escape(value: Value, text: str, layers: Layers) -> str:
@@ -70,25 +101,6 @@ def _spellings(value: Value) -> list[str]:
 
 def _joined(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-
-
-def _as_found(value: Value, spellings: list[str], lead: str, context: Context) -> str | None:
-    """The spelling with which the value followed `lead` when it arrived. A result may wrap a file in JSON."""
-    for before in _befores(value, context):
-        for depth in range(3):
-            if before.endswith(lead):
-                return spellings[min(depth, len(spellings) - 1)]
-            before = unescape(before)
-    return None
-
-
-def _befores(value: Value, context: Context) -> Iterator[str]:
-    for text in (context.supplier(value), context.trusted()):
-        at = -1
-        for _ in range(50):
-            if (at := text.find(value.source, at + 1)) < 0:
-                break
-            yield text[max(at - 300, 0) : at]
 
 
 def _without_line_numbers(text: str) -> str:

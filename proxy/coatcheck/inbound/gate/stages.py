@@ -17,9 +17,9 @@ from coatcheck.inbound.gate.landing import Layer, Layers, landings
 from coatcheck.inbound.gate.marks import MARK
 from coatcheck.inbound.gate.verdict import Context, Refusal, Release, Restored, Stop
 from coatcheck.policy import Policy
-from coatcheck.tokens import Value
 from coatcheck.wire.call import Call
 
+_REDACTION = re.compile(r"\[redacted (\w+)\]")
 _OPENING_QUOTE = re.compile(r'\\{0,15}"\Z')
 
 
@@ -36,7 +36,9 @@ class _Site:
 def judge(call: Call, policy: Policy, context: Context) -> Release | Refusal:
     try:
         if policy.tools and not call.structured:
-            _check_denied(call, policy)
+            _check_tools(call, policy)
+        if "[redacted " in call.arguments:
+            _check_redactions(call, policy)
         finder = Finder(policy, context)
         if not finder.suspects(readable(call.arguments)):
             return Release(call.arguments)
@@ -47,17 +49,35 @@ def judge(call: Call, policy: Policy, context: Context) -> Release | Refusal:
         return Stop("limit", "Its arguments are nested too deeply to be checked. Simplify them.").refusal
 
 
-def _check_denied(call: Call, policy: Policy) -> None:
-    in_script = script.is_script(call)
-    for name in (call.name, *(sorted(script.named_tools(call.arguments)) if in_script else ())):
+def _check_tools(call: Call, policy: Policy) -> None:
+    inner = sorted(script.named_tools(call.arguments)) if script.is_script(call) else []
+    for name in (call.name, *inner):
         if policy.tool(name).deny:
             raise Stop("denied", f"Policy forbids the tool {name}. Do not work around this: tell the user.")
-    if (
-        in_script
-        and any(tool.deny for tool in policy.tools.values())
-        and script.parse(call.arguments).dynamic
-    ):
-        raise Stop("denied", "Policy forbids some tools, so a script must call each one as tools.NAME(…).")
+    if script.is_script(call) and any(tool.deny or tool.once for tool in policy.tools.values()):
+        parsed = script.parse(call.arguments)
+        if parsed.dynamic:
+            raise Stop("denied", "Policy limits some tools, so a script must call each one as tools.NAME(…).")
+        if not parsed.plain and (once := [name for name in inner if policy.tool(name).once]):
+            reason = f"{once[0]} may run only once. Call it with constant arguments, in a script of its own."
+            raise Stop("denied", reason)
+
+
+def _check_redactions(call: Call, policy: Policy) -> None:
+    """A redaction has no way back, so writing one over the value that it hid would lose that value."""
+    writes = languages.listed(call.name, policy.restore.local_tools) or languages.SHELL_TOOL.search(call.name)
+    for match in _REDACTION.finditer(call.arguments):
+        kind = policy.kinds.get(match[1])
+        before, after = (
+            call.arguments[max(match.start() - 24, 0) : match.start()],
+            call.arguments[match.end() : match.end() + 1],
+        )
+        hid_a_value = (kind and kind.action == "redact") or "COATCHECK_KEY" in before
+        if hid_a_value and (writes or script.is_script(call) or before[-1:] == after == '"'):
+            reason = (
+                f"{match[0]} stands for a value that cannot be restored. Leave that line or argument alone."
+            )
+            raise Stop("redacted", reason)
 
 
 def _restore(call: Call, policy: Policy, context: Context, finder: Finder) -> Release:
@@ -140,19 +160,15 @@ def _edits(call: Call, tool: str, sites: list[_Site], context: Context) -> Itera
     by_string: dict[int, list[_Site]] = {}
     for site in sites:
         by_string.setdefault(site.string.start, []).append(site)
-    schema = context.schema(tool)
+    schema, speller = context.schema(tool), spelling.Speller(context)
     for group in by_string.values():
         string, first = group[0].string, group[0]
         whole = first.found.end - first.found.start == len(string.text)
         if whole and not (call.free_text or string.is_key or first.layers):
-            value: Value = first.found.value
-            yield (
-                string.start,
-                string.end,
-                declared.literal(value, spelling.alone(value), schema, string.path),
-            )
+            value = first.found.value
+            yield string.start, string.end, declared.literal(value, schema, string.path)
             continue
-        edits = [_edit(site, context) for site in group]
+        edits = [_edit(site, speller) for site in group]
         if call.free_text:
             yield from edits
         else:
@@ -160,13 +176,13 @@ def _edits(call: Call, tool: str, sites: list[_Site], context: Context) -> Itera
             yield from ((next(at), next(at), quoting.json_escape(text)) for _, _, text in edits)
 
 
-def _edit(site: _Site, context: Context) -> tuple[int, int, str]:
+def _edit(site: _Site, speller: spelling.Speller) -> tuple[int, int, str]:
     text, start, end, value = site.string.text, site.found.start, site.found.end, site.found.value
-    if spelling.was_number(value, site.layers, context):
+    if speller.was_number(value, site.layers):
         quote = _OPENING_QUOTE.search(text, max(start - 16, 0), start)
         if quote and text.startswith(quote[0], end):
             return quote.start(), end + len(quote[0]), value.text
-    return start, end, spelling.spell(value, site.layers, context)
+    return start, end, speller.spell(value, site.layers)
 
 
 def _splice(text: str, edits: Iterator[tuple[int, int, str]]) -> str:

@@ -1,0 +1,29 @@
+"""The JSON Schema of a policy file, for editors. `policies/schema.json` is its published copy."""
+
+from typing import Any
+
+import msgspec
+
+from coatcheck.policy.load import BUILT_IN
+from coatcheck.policy.schema import BUILT_IN_KINDS, Policy
+
+
+def json_schema() -> dict[str, Any]:
+    definitions = msgspec.json.schema(Policy)["$defs"]
+    for definition in definitions.values():
+        for field in definition["properties"].values():
+            field.pop("default", None)  # those that count are in default.yaml
+    root = definitions.pop("Policy")
+    # What a file may say that the loaded policy no longer shows.
+    kind = definitions["Kind"]["properties"]
+    kind["words"] = {
+        "anyOf": [kind["words"], {"type": "string", "description": "A file with one entry a line"}]
+    }
+    definitions["Treatment"] = {"anyOf": [kind["action"], {"$ref": "#/$defs/Kind"}]}
+    treatment = {"$ref": "#/$defs/Treatment"}
+    root["properties"]["kinds"] |= {
+        "properties": dict.fromkeys(BUILT_IN_KINDS, treatment),
+        "additionalProperties": treatment,
+    }
+    root["properties"]["extends"] = {"type": "string", "examples": list(BUILT_IN)}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": definitions}
