@@ -27,6 +27,7 @@ class Trail:
         self._provider = provider
         self._began = time.monotonic()
         self.usage = Usage()  # of all rounds
+        self._first_prompt = 0
         self.ended = Ended(id=incoming.id, client=scope.client, route=incoming.route, outcome="ok")
         self.closed = False
 
@@ -36,6 +37,9 @@ class Trail:
         entry = self._sent(body, manifest, conversation.params)
         entry.conversation = conversation_id
         await _relate(entry, conversation)
+        self._first_prompt = self._first_prompt or self.usage.prompt
+        if not self._first_prompt:  # dropped spaces and withheld images are no saving, hence the cap
+            self.ended.spared_tokens = min(entry.spared, (entry.original_bytes - entry.bytes) // 4)
         await conversation.queue_writes()
         await self._commit(entry, manifest)
         conversation.committed()
@@ -71,6 +75,7 @@ class Trail:
         ended.time, ended.ms = clock.now(), round(1000 * (time.monotonic() - self._began))
         ended.prompt_tokens, ended.cached_tokens = usage.prompt, usage.cached
         ended.written_tokens, ended.output_tokens = usage.written, usage.output
+        ended.hidden_tokens = usage.prompt - (self._first_prompt or usage.prompt)
         return ended
 
     def _sent(self, body: bytes, manifest: Manifest, params: dict[str, Json]) -> Sent:
@@ -105,11 +110,13 @@ async def _relate(entry: Sent, conversation: Conversation) -> None:
     head = [record for _, record in conversation.intake.head.sent]
     records = conversation.records[conversation.first_sent :]
     entry.head_tokens += (token for record in head for token in record.tokens)
+    entry.spared = sum(folded.tokens - folded.kept for folded in entry.folded)
     resent = 0
     if previous := await _previous(entry, conversation):
         earlier, manifest = previous
         if 0 < manifest.length <= len(records) and records[manifest.length - 1].id == manifest.tail:
             entry.follows, resent = (earlier.id, earlier.round), manifest.length
+            entry.spared += earlier.spared
         old = [*head, *records[:resent]]
         if not (resent and manifest.head == [record.id for record in head]):
             old = await conversation.scope.store.items.records(manifest) or []

@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from coatcheck.errors import Refused
 from coatcheck.server.gateway import Endpoint, Gateway
+from coatcheck.server.metrics import Metrics
 from coatcheck.server.outlet import Outlet
 from coatcheck.server.policies import Policies
 from coatcheck.server.settings import Settings
@@ -74,11 +75,14 @@ def create_app(settings: Settings) -> Starlette:
     policies.get(settings.policy)
     store = open_store(settings.data_dir, settings.database)
     gateway = Gateway(settings, store, policies)
+    metrics = Metrics(store)
+    gateway.observers.append(metrics.observe)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         yield
         await gateway.network.close()
+        await metrics.close()
         await store.close()
 
     async def healthz(_: Request) -> Response:
@@ -97,5 +101,6 @@ def create_app(settings: Settings) -> Starlette:
         for method, endpoints in (("POST", _POSTS), ("GET", _GETS))
         for endpoint in endpoints
     ]
+    routes.append(Route("/metrics", metrics.page))
     routes += Route("/healthz", healthz), Route("/readyz", readyz), Route("/{path:path}", _Unknown(gateway))
     return Starlette(routes=routes, lifespan=lifespan)

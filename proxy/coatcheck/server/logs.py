@@ -8,7 +8,7 @@ import msgspec
 log = logging.getLogger("coatcheck")
 
 
-class _Formatter(logging.Formatter):
+class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         """Tracebacks are left out, because an exception's message can quote a value."""
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -20,7 +20,7 @@ class _Formatter(logging.Formatter):
 
 def configure(level: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter())
+    handler.setFormatter(Formatter())
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     log.setLevel(level.upper())
 

@@ -55,6 +55,7 @@ class Sent(Entry, kw_only=True, tag="request"):
     clear: dict[str, list[str]] = {}  # place: tokens of the values that policy let leave
     withheld: dict[str, list[str]] = {}  # place: media replaced by a note
     folded: list[Folded] = []
+    spared: int = 0  # estimated tokens behind the handles of this request and those it follows
     moved: int = 0  # volatile lines
     rewritten: str = ""  # why items that were already sent changed
     cache: Cache | None = None
@@ -94,6 +95,8 @@ class Ended(Entry, kw_only=True, tag="reply"):
     cached_tokens: int = 0
     written_tokens: int = 0
     output_tokens: int = 0
+    hidden_tokens: int = 0  # the part of `prompt_tokens` that rounds after the first took
+    spared_tokens: int = 0  # estimated: how much shorter the first round was than the client's request
     restored: list[Restore] = []
     denied: list[Denial] = []
     ms: int = 0

@@ -22,6 +22,9 @@ MIGRATIONS = (
         """CREATE TABLE spending (account TEXT PRIMARY KEY, day BIGINT NOT NULL, steps BIGINT NOT NULL,
             tokens BIGINT NOT NULL)""",
         "CREATE TABLE clients (name TEXT PRIMARY KEY, key_hash BYTEA, policy TEXT)",
+        "CREATE TABLE counted (chain TEXT PRIMARY KEY, seq BIGINT NOT NULL)",
+        """CREATE TABLE totals (step BIGINT NOT NULL, start BIGINT NOT NULL, measure TEXT NOT NULL,
+            label TEXT NOT NULL, amount BIGINT NOT NULL, PRIMARY KEY (step, start, measure, label))""",
     ),
 )
 

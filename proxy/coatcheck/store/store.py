@@ -14,6 +14,7 @@ from coatcheck.store.keys import Keys
 from coatcheck.store.ledger import Ledger
 from coatcheck.store.migrations import migrate
 from coatcheck.store.sqlite import Sqlite
+from coatcheck.store.summary import Summary
 from coatcheck.store.vault import Vault
 
 FILE = "coatcheck.db"
@@ -30,6 +31,7 @@ class Store:
         self.audit = Audit(self.journal, keys)
         self.clients = Clients(self.journal)
         self.ledger = Ledger(self.journal, keys)
+        self.summary = Summary(self.journal)
 
     async def close(self) -> None:
         await self.journal.close()

@@ -1,0 +1,188 @@
+"""Running totals of the audit log, for charts and metrics.
+
+Requests do nothing for them. Any process may add up the entries that are not yet counted, and it
+moves each chain's mark in the same transaction, so every entry counts once, whatever workers
+there are and whenever one dies.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from coatcheck import tokens
+from coatcheck.store import clock, entries
+from coatcheck.store.database import StoreError, Write
+from coatcheck.store.entries import Ended, Restored, Sent
+from coatcheck.store.journal import Journal
+
+Totals = defaultdict[str, dict[str, int]]  # by measure, then by label
+Sums = defaultdict[tuple[int, str, str], int]  # by time, measure and label
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The last `bars` periods of `step` milliseconds. Nothing older is kept at this step."""
+
+    title: str
+    step: int
+    bars: int
+
+    def starts(self, now: int) -> range:
+        last = now - now % self.step
+        return range(last - (self.bars - 1) * self.step, last + 1, self.step)
+
+
+WINDOWS = {
+    "5m": Window("5 minutes", 10_000, 30),
+    "1h": Window("Hour", 120_000, 30),
+    "24h": Window("24 hours", 3_600_000, 24),
+    "7d": Window("7 days", 21_600_000, 28),
+    "30d": Window("30 days", clock.DAY_MS, 30),
+}
+DURATIONS_MS = (10, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 120_000, 300_000)
+_FINEST = WINDOWS["5m"].step
+_UNBOUNDED = ("break", "client")  # these are kept in windows only, which expire
+_BATCH, _BATCHES = 100, 200  # a batch holds the event loop for about a millisecond
+
+_BEHIND = """SELECT DISTINCT checkpoints.chain, coalesce(counted.seq, 0) FROM checkpoints
+    LEFT JOIN counted ON counted.chain = checkpoints.chain
+    WHERE coalesce(counted.seq, 0) < (SELECT max(seq) FROM audit WHERE audit.chain = checkpoints.chain)"""
+_NEXT = "SELECT seq, event, entry FROM audit WHERE chain = ? AND seq > ? ORDER BY seq LIMIT ?"
+# If another process has moved the mark, this sets a NULL, and the whole transaction fails.
+_MARK = """INSERT INTO counted VALUES (?, ?) ON CONFLICT (chain)
+    DO UPDATE SET seq = CASE WHEN counted.seq = ? THEN excluded.seq END"""
+_ADD = """INSERT INTO totals VALUES (?, ?, ?, ?, ?) ON CONFLICT (step, start, measure, label)
+    DO UPDATE SET amount = totals.amount + excluded.amount"""
+_EXPIRE = "DELETE FROM totals WHERE step = ? AND start < ?"
+
+
+class Summary:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._counting = asyncio.Lock()
+
+    async def ever(self) -> Totals:
+        """The totals since the store was made. They only grow."""
+        await self.catch_up()
+        totals: Totals = defaultdict(dict)
+        for measure, label, amount in await self._journal.read(
+            "SELECT measure, label, amount FROM totals WHERE step = 0"
+        ):
+            totals[measure][label] = amount
+        return totals
+
+    async def series(self, window: Window) -> dict[int, Totals]:
+        """The totals of each of a window's periods, by its start."""
+        await self.catch_up()
+        periods: dict[int, Totals] = {start: defaultdict(dict) for start in window.starts(clock.now())}
+        sql = "SELECT start, measure, label, amount FROM totals WHERE step = ? AND start BETWEEN ? AND ?"
+        for start, measure, label, amount in await self._journal.read(
+            sql, (window.step, min(periods), max(periods))
+        ):
+            periods[start][measure][label] = amount
+        return periods
+
+    async def catch_up(self) -> None:
+        async with self._counting:
+            for name, mark in await self._journal.read(_BEHIND):
+                more = True
+                while more:
+                    sums, seq, more = await self._add_up(name, mark)
+                    try:
+                        await self._journal.change((_MARK, [(name, seq, mark)]), *_writes(sums))
+                    except StoreError:
+                        rows = await self._journal.read("SELECT seq FROM counted WHERE chain = ?", (name,))
+                        if not rows or rows[0][0] == mark:
+                            raise
+                        seq, more = rows[0][0], True
+                    mark = seq
+
+    async def _add_up(self, name: str, seq: int) -> tuple[Sums, int, bool]:
+        """The sums of a chain's entries after `seq`, the last one counted, and whether more wait."""
+        sums: Sums = defaultdict(int)
+        for _ in range(_BATCHES):
+            rows = await self._journal.read(_NEXT, (name, seq, _BATCH))
+            for _, event, text in rows:
+                if text and event in ("request", "restore", "reply"):
+                    entry = entries.decode(text)
+                    start = entry.time - entry.time % _FINEST
+                    for measure, label, amount in _measures(entry):
+                        sums[start, measure, label] += amount
+            seq = rows[-1][0] if rows else seq
+            if len(rows) < _BATCH:
+                return sums, seq, False
+            await asyncio.sleep(0)
+        return sums, seq, True
+
+
+def _writes(sums: Sums) -> list[Write]:
+    oldest = {window.step: window.starts(clock.now())[0] for window in WINDOWS.values()}
+    rows: defaultdict[tuple[int, int, str, str], int] = defaultdict(int)
+    for (time, measure, label), amount in sums.items():
+        if amount:
+            if measure not in _UNBOUNDED:
+                rows[0, 0, measure, label] += amount
+            for step, start in oldest.items():
+                if time >= start:
+                    rows[step, time - time % step, measure, label] += amount
+    # In one order, so that two replicas cannot each hold a row that the other waits for.
+    added = [(*key, amount) for key, amount in sorted(rows.items())]
+    return [(_ADD, added), (_EXPIRE, list(oldest.items()))] if added else []
+
+
+def _measures(entry: entries.AnyEntry) -> Iterator[tuple[str, str, int]]:
+    if isinstance(entry, Sent):
+        yield from _of_round(entry)
+    elif isinstance(entry, Restored | Ended):
+        yield from _by_kind("restored", (restore.token for restore in entry.restored))
+    if isinstance(entry, Ended):
+        yield from _of_exchange(entry)
+
+
+def _by_kind(measure: str, found: Iterable[str]) -> Iterator[tuple[str, str, int]]:
+    return ((measure, tokens.kind(token), 1) for token in found)
+
+
+def _of_round(sent: Sent) -> Iterator[tuple[str, str, int]]:
+    held = "clear" if sent.monitor else "held"
+    for measure, places in ((held, sent.masked), ("clear", sent.clear)):
+        for found in places.values():
+            yield from _by_kind(measure, set(found))
+    for kind in chain(*sent.redacted.values()):
+        yield held, kind, 1
+    if sent.folded and not sent.monitor:
+        yield "handles", "", len(sent.folded)
+    if cache := sent.cache:
+        yield "prefix", "reused", cache.reused
+        yield "prefix", "previous", cache.previous
+        if cache.cause:
+            part = cache.place.removeprefix("the ").partition(" ")[0]
+            place = "a turn" if part == "turn" else cache.place
+            yield "breaks", {"tools": "tool"}.get(part, part), 1
+            yield (
+                "break",
+                "\n".join(" ".join(text.split()) for text in (place[:200], cache.cause, cache.pattern)),
+                1,
+            )
+
+
+def _of_exchange(ended: Ended) -> Iterator[tuple[str, str, int]]:
+    yield "requests", f"{ended.route} {ended.outcome}", 1
+    yield "client", ended.client, 1
+    yield "duration", str(next((limit for limit in DURATIONS_MS if ended.ms <= limit), "")), 1
+    yield "ms", "", ended.ms
+    if ended.outcome == "refused":
+        yield "refused", ended.code, 1
+    for denial in ended.denied:
+        yield "denied", denial.code, 1
+    if ended.prompt_tokens:
+        yield "tokens", "fresh", max(0, ended.prompt_tokens - ended.cached_tokens - ended.written_tokens)
+        yield "tokens", "cached", ended.cached_tokens
+        yield "tokens", "written", ended.written_tokens
+        yield "tokens", "output", ended.output_tokens
+        yield "spared" if ended.spared_tokens > 0 else "added", "", abs(ended.spared_tokens)
+    if ended.hidden_tokens:
+        yield "hidden", "", ended.rounds - 1
+        yield "added", "", ended.hidden_tokens
