@@ -33,7 +33,7 @@ def _options() -> argparse.Namespace:
     add("folder", nargs="?", type=Path, help="holds tools/peers.py, which installs and starts the peers")
     add("-w", "--workloads", nargs="+", choices=WORKLOADS, metavar="NAME", help=", ".join(WORKLOADS))
     add("-c", "--contenders", nargs="+", metavar="NAME", help=", ".join(OURS + PEERS) + ", or another peer")
-    add("--clients", nargs="+", type=int, choices=[1, 16], default=[1, 16])
+    add("--clients", nargs="+", type=int, choices=[1, 16], help="default: both, or 1 with --wide")
     add("--seconds", type=float, default=0.7, help="for each sample (default: %(default)s)")
     add("--rounds", type=int, default=3, help="samples for each figure (default: %(default)s)")
     add("--wide", action="store_true", help="time Coatcheck alone, through every interface")
@@ -42,6 +42,7 @@ def _options() -> argparse.Namespace:
     add("--profile", metavar="FILE", help="record Coatcheck with py-spy: a flame graph if .svg, else stacks")
     options = parser.parse_args()
     options.workloads = options.workloads or list(WIDE if options.wide else MAIN)
+    options.clients = options.clients or ([1] if options.wide else [1, 16])
     default = ["coatcheck"] if options.wide else OURS + PEERS if options.folder else OURS
     options.contenders = options.contenders or default
     options.peers = [name for name in options.contenders if name not in OURS]

@@ -31,7 +31,9 @@ class Sample:
     def add(self, request: Request) -> None:
         if not request.seen:
             raise Failed("the request did not reach the provider")
-        if request.chunks and not request.tool and request.reply.count(b"refund") < 25:
+        if request.hidden and request.seen[0].count(b"ORD-") < 100 and len(request.seen) != 2:
+            raise Failed("there was a handle, but no hidden turn")
+        if request.chunks and not request.tool and b"Done" not in request.reply:
             raise Failed("the stream was cut short")
         values = [*request.earlier, *request.values]
         found = AhoCorasick(values).find_matches_as_strings(b"".join(request.seen).decode())
@@ -51,7 +53,7 @@ async def _client(session: aiohttp.ClientSession, url: str, requests: list[Reque
     for request in requests:
         if request.timed == timed:
             began = time.perf_counter()
-            async with session.post(url + request.path, data=request.body) as response:
+            async with session.post(f"{url}/{request.api}", data=request.body) as response:
                 request.reply = await response.read()
             request.seconds = time.perf_counter() - began
             if response.status != 200:

@@ -3,50 +3,47 @@
 import asyncio
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
 
+import msgspec
 from aiohttp import web
 
-from benchmarks.speed.text import Values
+from benchmarks.speed.text import Values, prose
 from benchmarks.speed.workloads import MODEL, Request
+from tests.support.fake_chat import FakeChat
+from tests.support.fake_messages import FakeMessages
+from tests.support.fake_responses import FakeResponses
+from tests.support.script import Say, Seen
 
-_LINE = re.compile(rb"Ticket t(\d+): card (.*?) ; mail (.*?) ; phone (.*?) ; thanks")
-_WORDS = [" I", " have", " checked", " the", " order", " and", " sent", " a", " refund", "."]
-
-
-def _pieces(request: Request, values: Values) -> list[str]:
-    """The answer's text, or its call's arguments, in the pieces in which it streams."""
-    whole = request.arguments(values) if request.tool else f" Charged {values.card}, wrote to {values.email}."
-    pieces = [whole[n : n + 4] for n in range(0, len(whole), 4)]
-    return pieces if request.tool else (pieces + _WORDS * 30)[: request.chunks or 60]
-
-
-def _event(data: dict[str, Any]) -> bytes:
-    return f"data: {json.dumps(data, separators=(',', ':'))}\n\n".encode()
+_APIS = {"chat/completions": FakeChat(), "messages": FakeMessages(), "responses": FakeResponses()}
+_MARK = b"my ticket is "
+_LINE = re.compile(_MARK + rb"(\d+), for card (.*?) ; mail (.*?) ; phone (.*?) ; thanks")
+_HANDLE = re.compile(rb"\bw-[2-7][a-z2-7]{11}")
+_VECTOR = msgspec.Raw(json.dumps([round(n / 1537, 9) for n in range(1536)]))
+_PIECE = 4  # characters in a chunk: about one token
 
 
-def _chat(request: Request, pieces: list[str]) -> Iterator[bytes]:
-    head = {"id": f"chatcmpl-{request.ticket}", "object": "chat.completion", "created": 1, "model": MODEL}
-    end = {"index": 0, "finish_reason": "tool_calls" if request.tool else "stop"}
-    message: dict[str, Any] = {"role": "assistant", "content": "".join(pieces)}
+def _say(request: Request, values: Values) -> Say:
+    if request.hidden and len(request.seen) == 1 and (handle := _HANDLE.search(request.seen[0])):
+        query = {
+            "handle": handle[0].decode(),
+            "sql": "SELECT id, amount FROM data ORDER BY amount DESC LIMIT 3",
+        }
+        return Say(calls=[("fetch_slice", query)], ids=[f"slice_{request.ticket}"])
     if request.tool:
-        function = {"name": request.tool, "arguments": "".join(pieces)}
-        call = {"id": f"call_{request.ticket}", "type": "function", "function": function}
-        message |= {"content": None, "tool_calls": [call]}
-    if not request.chunks:
-        usage = {"prompt_tokens": 250, "completion_tokens": 60, "total_tokens": 310}
-        yield json.dumps(head | {"choices": [end | {"message": message}], "usage": usage}).encode()
-        return
-    head["object"] = "chat.completion.chunk"
+        return Say(calls=[(request.tool, request.arguments(values))], ids=[request.call_id], piece=_PIECE)
+    size = _PIECE * (request.chunks or 60)
+    return Say(
+        f"Charged {values.card}, wrote to {values.email}. {prose(size)}"[: size - 4] + "Done", piece=_PIECE
+    )
 
-    def chunk(delta: dict[str, Any]) -> bytes:
-        return _event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]})
 
-    yield chunk({"role": "assistant", "content": ""})
-    chunks = {piece: chunk({"content": piece}) for piece in set(pieces)}
-    yield from (chunks[piece] for piece in pieces)
-    yield _event(head | {"choices": [end | {"delta": {}}]}) + b"data: [DONE]\n\n"
+def _frame(name: str, data: object) -> bytes:
+    payload = data.encode() if isinstance(data, str) else msgspec.json.encode(data)
+    return (f"event: {name}\n".encode() if name else b"") + b"data: %b\n\n" % payload
+
+
+def _json(data: object) -> web.Response:
+    return web.Response(body=msgspec.json.encode(data), content_type="application/json")
 
 
 class Provider:
@@ -55,19 +52,24 @@ class Provider:
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         body = await incoming.content.read()
-        line = _LINE.match(body, body.rfind(b"Ticket t"))
+        line = _LINE.match(body, body.rfind(_MARK))
         if not line or int(line[1]) not in self.expected:
-            return web.Response(status=400, text="The request lost its last message.")
+            return web.Response(status=400, text=f"No ticket in {body[-150:]!r}")
         request = self.expected[int(line[1])]
         request.seen.append(body)
+        if request.api == "embeddings":
+            rows = [{"index": n, "embedding": _VECTOR} for n in range(body.count(_MARK))]
+            return _json({"object": "list", "data": rows, "usage": {"prompt_tokens": 1, "total_tokens": 1}})
         values = Values(*(json.loads(b'"%b"' % part) for part in line.groups()[1:]))
-        parts = _chat(request, _pieces(request, values))
+        unparsed = Seen(incoming.path, "", {}, body, {"model": MODEL, "store": False})
+        script = unparsed, [_say(request, values)], 2 * request.ticket + len(request.seen)
         if not request.chunks:
-            return web.Response(body=next(parts), content_type="application/json")
+            return _json(_APIS[request.api].whole(*script))
+        frames = [_frame(*event) for event in _APIS[request.api].stream(*script) if isinstance(event, tuple)]
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(incoming)
-        for part in parts:
-            await response.write(part)
+        for frame in frames:
+            await response.write(frame)
             if request.pause:
                 await asyncio.sleep(request.pause)
         return response

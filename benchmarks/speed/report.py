@@ -25,7 +25,10 @@ def _share(value: float | None) -> str:
 
 
 def _table(head: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows]) if rows else ""
+    """Columns that hold nothing are left out."""
+    kept = [n for n in range(len(head)) if any(row[n] != "–" for row in rows)]
+    lines = [head, ["---"] * len(head), *rows] if rows else []
+    return "\n".join(f"| {' | '.join(line[n] for n in kept)} |" for line in lines)
 
 
 def masks(row: dict[str, Any]) -> bool:

@@ -5,9 +5,13 @@ import json
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+import msgspec
+
 from benchmarks.speed import text
+from benchmarks.speed.bodies import BODIES, Step
 
 MODEL = "gpt-4o-mini"
 STEP = 3500  # characters in a tool result: 4 KB on the wire with its call, and too small to be folded
@@ -27,7 +31,6 @@ _TOOLS = [
     }
     for name, arguments in _CALLS.items()
 ]
-_SYSTEM = {"role": "system", "content": "You are a support agent for an online shop. Answer briefly."}
 _tickets = itertools.count(1)
 
 
@@ -38,10 +41,11 @@ class Request:
     ticket: int = field(default_factory=lambda: next(_tickets))
     values: text.Values = field(default_factory=text.values)
     earlier: tuple[str, ...] = ()  # the values in its history
-    path: str = "/chat/completions"
+    api: str = "chat/completions"
     body: bytes = b""
     timed: bool = True
     tool: str = ""  # to call; else the answer is text
+    hidden: bool = False  # the model first queries a handle
     chunks: int = 0  # to stream the answer in
     pause: float = 0  # seconds between chunks
     seen: list[bytes] = field(default_factory=list)
@@ -51,46 +55,40 @@ class Request:
     @property
     def line(self) -> str:
         card, email, phone = self.values
-        return f"Ticket t{self.ticket}: card {card} ; mail {email} ; phone {phone} ; thanks."
+        return f"my ticket is {self.ticket}, for card {card} ; mail {email} ; phone {phone} ; thanks."
+
+    @property
+    def call_id(self) -> str:
+        return f"call_{self.ticket}"
 
     def arguments(self, values: text.Values) -> str:
         return json.dumps({key: form.format(**values._asdict()) for key, form in _CALLS[self.tool].items()})
 
-    def send(self, messages: list[dict[str, Any]]) -> "Request":
-        body: dict[str, Any] = {"model": MODEL, "messages": [_SYSTEM, *messages]}
-        if self.tool:
-            body["tools"] = [{"type": "function", "function": tool} for tool in _TOOLS]
-        if self.chunks:
-            body["stream"] = True
-        self.body = json.dumps(body).encode()
+    def holding(self, question: str, steps: list[Step]) -> "Request":
+        body = {"model": MODEL, **BODIES[self.api](question, steps, _TOOLS)}
+        if not self.tool:
+            del body["tools"]
+        self.body = msgspec.json.encode(body | ({"stream": True} if self.chunks else {}))
         return self
 
 
 Workload = Callable[[int], list[Request]]
 
 
-def chat(turns: int, **settings: Any) -> list[Request]:
+def chat(turns: int, size: int = 750, **settings: Any) -> list[Request]:
     requests = [Request(**settings) for _ in range(turns)]
-    return [one.send([{"role": "user", "content": f"{text.prose(750)}\n{one.line}"}]) for one in requests]
+    return [request.holding(f"{text.prose(size)}\n{request.line}", []) for request in requests]
 
 
 def _conversation(first: int, last: int, **settings: Any) -> list[Request]:
-    """The requests that hold from `first` to `last` tool results."""
-    requests, messages, earlier = [], [], []
-    message: dict[str, Any] = {"role": "user"}
-    start = random.randrange(len(_KINDS))
-    for n in range(last + 1):
-        request = Request(tool=list(_CALLS)[(last - n - 1) % len(_CALLS)], earlier=tuple(earlier), **settings)
-        content = _KINDS[(start + n) % len(_KINDS)](STEP) if n else text.prose(300)
-        messages.append(message | {"content": f"{content}\n{request.line}"})
-        if n >= first:
-            requests.append(request.send(messages))
-        function = {"name": request.tool, "arguments": request.arguments(request.values)}
-        call = {"id": f"call_{request.ticket}", "type": "function", "function": function}
-        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
-        message = {"role": "tool", "tool_call_id": call["id"]}
-        earlier += request.values
-    return requests
+    """The requests that hold from `first` to `last` tool results. The last is answered with a charge."""
+    requests = [Request(tool=list(_CALLS)[(n - last - 1) % 4], **settings) for n in range(last + 1)]
+    question, steps = f"{text.prose(300)}\n{requests[0].line}", []
+    for before, request in itertools.pairwise(requests):
+        result = f"{random.choice(_KINDS)(STEP)}\n{request.line}"
+        steps.append(Step(before.call_id, before.tool, before.arguments(before.values), result))
+        request.earlier = before.earlier + before.values
+    return [requests[n].holding(question, steps[:n]) for n in range(first, last + 1)]
 
 
 def agent(turns: int, **settings: Any) -> list[Request]:
@@ -105,9 +103,44 @@ def cold(turns: int, results: int = 2 * MAX_TURNS, **settings: Any) -> list[Requ
     return [_conversation(results, results, **settings)[0] for _ in range(turns)]
 
 
-def stream(turns: int, **settings: Any) -> list[Request]:
-    return chat(turns, chunks=300, **settings)
+def folded(turns: int, size: int, **settings: Any) -> list[Request]:
+    requests = [Request(tool="charge_card", **settings) for _ in range(turns)]
+    return [
+        request.holding(request.line, [Step("call_0", "search_docs", "{}", text.records(size))])
+        for request in requests
+    ]
 
 
+def embeddings(turns: int, inputs: int) -> list[Request]:
+    requests = []
+    for _ in range(turns):
+        parts = [Request(api="embeddings") for _ in range(inputs)]
+        texts = [f"{text.prose(900)}\n{part.line}" for part in parts]
+        parts[-1].body = msgspec.json.encode({"model": "text-embedding-3-small", "input": texts})
+        parts[-1].earlier = tuple(value for part in parts[:-1] for value in part.values)
+        requests.append(parts[-1])
+    return requests
+
+
+stream = partial(chat, chunks=300)
 MAIN: dict[str, Workload] = {"chat": chat, "agent": agent, "cold": cold, "stream": stream}
-WIDE: dict[str, Workload] = {}
+WIDE: dict[str, Workload] = {
+    f"{api.partition('/')[0]}-{name}": partial(workload, api=api)
+    for name, workload in {
+        "plain": chat,
+        "stream": stream,
+        "drip": partial(stream, pause=0.001),
+        "agent": agent,
+        "agent-stream": partial(agent, chunks=1),
+        "hidden": partial(folded, size=30_000, hidden=True),
+    }.items()
+    for api in BODIES
+} | {
+    "call": partial(chat, tool="charge_card"),
+    "paste-200k": partial(chat, size=200_000),
+    "cold-2m": partial(cold, results=500),
+    "fold-2m": partial(folded, size=2_000_000),
+    "hidden-2m": partial(folded, size=2_000_000, hidden=True),
+    "embed-1": partial(embeddings, inputs=1),
+    "embed-100": partial(embeddings, inputs=100),
+}
