@@ -14,6 +14,15 @@ from coatcheck.policy.schema import Kind, Policy, Section
 Place = tuple[str | int, ...]
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 20
+_SLIPS = {
+    rb"(?m)^ *\t": "Indent with spaces, not tabs",
+    rb"(?m)^```": "Remove the Markdown fence",
+    rb"\xc2\xa0": "This line or the one before holds a non-breaking space",
+    rb"[\s\[{,]\*": "A name that starts with * needs quotes",
+    rb'"[^"]*\\': "Put a pattern in single quotes",
+}
+# Pasted from a page or a word processor, these would make a name that never matches.
+_PASTED = re.compile("^[\xa0\u200b\ufeff‘’“”„]|[\xa0\u200b\ufeff]$")
 
 
 class Document:
@@ -22,15 +31,18 @@ class Document:
         self.word_files: list[Path] = []
         self._lines: dict[Place, int] = {}
         self._scalars = yaml.constructor.SafeConstructor()
+        content = _read(path)
         try:
-            root = self._compose(_read(path))
+            root = self._compose(content)
             self.data: dict[str, Any] = self._value(root, Policy, ()) if root else {}
         except yaml.MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             line = mark.line + 1 if mark else 1
             start = error.context_mark.line + 1 if error.context_mark else line
             context = f" ({error.context} that starts on line {start})" if start != line else ""
-            raise CoatcheckError(f"{path}:{line}: not valid YAML: {error.problem}{context}") from None
+            near = b"\n".join(content.splitlines()[max(line - 2, 0) : line])
+            advice = next((f". {text}" for slip, text in _SLIPS.items() if re.search(slip, near)), "")
+            raise CoatcheckError(f"{path}:{line}: not valid YAML: {error.problem}{context}{advice}") from None
         except yaml.reader.ReaderError as error:
             raise CoatcheckError(f"{path}: not UTF-8 text: {error.reason} at byte {error.position}") from None
 
@@ -82,6 +94,7 @@ class Document:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.error(place, "a key must be plain text")
             self._lines[*place, key.value] = key.start_mark.line + 1
+            self._check_pasted(key.value, (*place, key.value))
             if key.value in seen:
                 raise self.error((*place, key.value), "given twice, so one of the two would be ignored")
             seen.add(key.value)
@@ -98,6 +111,12 @@ class Document:
         for index, child in enumerate(node.value):
             self._lines[*place, index] = child.start_mark.line + 1
         return [self._value(child, item, (*place, index)) for index, child in enumerate(node.value)]
+
+    def _check_pasted(self, text: str, place: Place) -> None:
+        if found := _PASTED.search(text):
+            raise self.error(
+                place, f"holds a typographic quote or space (U+{ord(found[0]):04X}). Use a plain one"
+            )
 
     def _words(self, path: Path, place: Place) -> list[str]:
         try:
@@ -120,6 +139,7 @@ class Document:
         if expected in (str, str | None):  # as it was typed: YAML would make `no` false and `007` seven
             if not node.value.strip():
                 raise self.error(place, "is empty")
+            self._check_pasted(node.value, place)
             return node.value
         for choice in (expected, *options):
             if get_origin(choice) is Literal and node.value not in get_args(choice):
