@@ -12,6 +12,8 @@ import msgspec
 
 HANDLE_PREFIX = "w"
 TICKET = re.compile(r"-([2-7][a-z2-7]{11})(_[a-z2-7]{4})?")
+TOKEN = re.compile(r"\w+" + TICKET.pattern)
+TICKET_LENGTH = 12  # without a suffix
 
 
 class Value(msgspec.Struct, frozen=True, array_like=True):

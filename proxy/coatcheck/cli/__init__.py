@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from coatcheck.cli.audit import audit
 from coatcheck.cli.clients import clients
 from coatcheck.cli.demo import demo
 from coatcheck.cli.ops import ops
@@ -27,6 +28,7 @@ def main() -> None:
     """Keep sensitive values and bulky tool results away from LLM providers."""
 
 
+main.add_command(audit)
 main.add_command(clients)
 main.add_command(demo)
 main.add_command(ops)

@@ -7,7 +7,7 @@ from hashlib import sha256
 import msgspec
 
 from coatcheck.store import entries
-from coatcheck.store.database import Write
+from coatcheck.store.database import Row, Write
 from coatcheck.store.entries import Entry, Sent
 from coatcheck.store.keys import Keys
 from coatcheck.store.record import Manifest
@@ -22,9 +22,15 @@ def link(previous: bytes, chain: str, seq: int, entry: str) -> bytes:
     return sha256(previous + f"{chain} {seq} {entry}".encode()).digest()
 
 
-def statement(chain: str, seq: int, head: bytes) -> bytes:
+def statement(chain: str, seq: int, head: str) -> bytes:
     """What a checkpoint signs."""
-    return f"coatcheck checkpoint {chain} {seq} {head.hex()}".encode()
+    return f"coatcheck checkpoint {chain} {seq} {head}".encode()
+
+
+def columns(entry: Entry) -> Row:
+    """What a row repeats from its entry, for queries: id, conversation, time and event."""
+    conversation = entry.conversation or None if isinstance(entry, Sent) else None
+    return entry.id, conversation, entry.time, entry.__struct_config__.tag
 
 
 def open_manifest(keys: Keys, entry_id: str, sealed: bytes) -> Manifest:
@@ -50,14 +56,10 @@ class Chain:
             self._seq += 1
             self._head = link(self._head, self._name, self._seq, text)
             sealed = manifest and self._keys.encrypt(msgspec.msgpack.encode(manifest), entry.id.encode())
-            conversation = entry.conversation or None if isinstance(entry, Sent) else None
-            event = entry.__struct_config__.tag
-            rows.append(
-                (self._name, self._seq, entry.id, conversation, entry.time, event, text, self._head, sealed)
-            )
+            rows.append((self._name, self._seq, *columns(entry), text, self._head, sealed))
         writes: list[Write] = [(_APPEND, rows)]
         if self.unsigned and (sign or time.monotonic() - self._signed_at >= CHECKPOINT_SECONDS):
             self._signed, self._signed_at = self._seq, time.monotonic()
-            signature = self._keys.signer.sign(statement(self._name, self._seq, self._head))
+            signature = self._keys.signer.sign(statement(self._name, self._seq, self._head.hex()))
             writes.append((_CHECKPOINT, [(self._name, self._seq, self._head, signature)]))
         return writes

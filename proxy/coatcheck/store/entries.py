@@ -1,6 +1,7 @@
 """Audit entries. They hold tokens, kinds and places, and never a value."""
 
 import os
+import re
 
 import msgspec
 
@@ -109,10 +110,28 @@ class Operated(Entry, kw_only=True, tag="operator"):
     actor: str = ""
     tokens: list[str] = []
     detail: str = ""
+    heads: dict[str, tuple[int, str]] = {}  # chain: the seq and hash that it had reached
 
 
 AnyEntry = Sent | Restored | Ended | Operated
 decode = msgspec.json.Decoder(AnyEntry).decode
+
+
+# Finds the prefixes of tokens in entries' text, read backwards so that a search starts at a literal.
+REVERSED_PREFIX = re.compile(r'-(?<=[2-7]-)(\w+)"', re.ASCII)
+
+
+def named(entry: AnyEntry) -> list[str]:
+    """Every token and handle that an entry names, with repeats."""
+    if isinstance(entry, Sent):
+        placed = (
+            token for table in (entry.masked, entry.clear) for found in table.values() for token in found
+        )
+        return [*entry.tokens, *entry.head_tokens, *placed]
+    if isinstance(entry, Operated):
+        return entry.tokens
+    denied = entry.denied if isinstance(entry, Ended) else []
+    return [*(each.token for each in entry.restored), *(token for each in denied for token in each.tokens)]
 
 
 def new_id() -> str:

@@ -49,6 +49,11 @@ def new_id(place: bytes) -> bytes:
     return place + time.time_ns().to_bytes(8) + os.urandom(2)
 
 
+def time_of(record_id: bytes) -> int:
+    """When a record was written, in milliseconds."""
+    return int.from_bytes(record_id[PLACE_SIZE : PLACE_SIZE + 8]) // 1_000_000
+
+
 class Manifest(msgspec.Struct, array_like=True):
     """The recipe for one upstream body. It stays small however long the conversation is."""
 

@@ -1,0 +1,191 @@
+"""Exchanges, put together from their entries: the list of them, and one in full."""
+
+from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from itertools import groupby
+
+import msgspec
+
+from coatcheck import tokens
+from coatcheck.audit import UNFINISHED
+from coatcheck.audit.scans import Period, windows
+from coatcheck.audit.witness import WITNESS
+from coatcheck.errors import CoatcheckError
+from coatcheck.store import entries
+from coatcheck.store.database import batches
+from coatcheck.store.entries import AnyEntry, Denial, Ended, Operated, Restore, Restored, Sent
+from coatcheck.store.store import Store
+
+
+class Summary(msgspec.Struct, kw_only=True):
+    """One exchange. The counts by kind are of values in its new text."""
+
+    id: str
+    time: int
+    client: str = ""
+    route: str = ""
+    model: str = ""
+    provider: str = ""
+    conversation: str = ""
+    outcome: str = UNFINISHED
+    status: int = 0
+    code: str = ""
+    monitor: bool = False
+    rounds: int = 0
+    held_back: dict[str, int] = {}
+    in_clear: dict[str, int] = {}
+    restored: dict[str, int] = {}
+    kinds: list[str] = []  # of every token and redaction that its entries name
+    denied: int = 0  # calls
+    folded: int = 0  # results
+    prompt_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    ms: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    period: Period = field(default_factory=Period)
+    client: str | None = None  # empty for callers that are no named client
+    model: str | None = None
+    kind: str | None = None
+    outcome: str | None = None
+    conversation: str | None = None
+
+    def admits(self, row: Summary) -> bool:
+        names = ("client", "model", "outcome", "conversation")
+        same = all(getattr(self, name) in (None, getattr(row, name)) for name in names)
+        return same and (not self.kind or self.kind in row.kinds)
+
+    def hints(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Conditions that some entry of each admitted exchange meets. They only save decoding."""
+        for name in ("client", "model", "conversation", "outcome"):
+            value = getattr(self, name)
+            if value and value != UNFINISHED:
+                yield (
+                    "entry LIKE ? ESCAPE '!'",
+                    (_holding(f'"{name}":{msgspec.json.encode(value).decode()}'),),
+                )
+        if self.kind:
+            either = (_holding(f'"{tokens.prefix(self.kind)}-'), _holding(f'"{self.kind}"'))
+            yield "(entry LIKE ? ESCAPE '!' OR entry LIKE ? ESCAPE '!')", either
+
+
+def _holding(text: str) -> str:
+    return "%" + text.replace("!", "!!").replace("%", "!%").replace("_", "!_").replace("\0", "") + "%"
+
+
+def summarise(logged: Sequence[AnyEntry]) -> Summary:
+    row = Summary(id=logged[0].id, time=logged[0].time, client=logged[0].client)
+    kinds = set()
+    for entry in logged:
+        kinds |= {tokens.kind(token) for token in entries.named(entry)}
+        if isinstance(entry, Sent):
+            row.route, row.model, row.provider = entry.route, entry.model, entry.provider
+            row.conversation, row.monitor = entry.conversation, entry.monitor
+            row.rounds += 1
+            row.folded += len(entry.folded)
+            caught = row.in_clear if entry.monitor else row.held_back
+            for table, counts in ((entry.masked, caught), (entry.clear, row.in_clear)):
+                for found in table.values():
+                    _count(counts, [tokens.kind(token) for token in set(found)])
+            for found in entry.redacted.values():
+                _count(caught, found)
+                kinds.update(found)
+        if isinstance(entry, Restored | Ended) and entry.restored:
+            _count(row.restored, [tokens.kind(restore.token) for restore in entry.restored])
+        if isinstance(entry, Ended):
+            row.route, row.outcome, row.status, row.code = (
+                entry.route,
+                entry.outcome,
+                entry.status,
+                entry.code,
+            )
+            row.prompt_tokens, row.cached_tokens = entry.prompt_tokens, entry.cached_tokens
+            row.output_tokens, row.ms, row.denied = entry.output_tokens, entry.ms, len(entry.denied)
+    row.kinds = sorted(kinds - {tokens.HANDLE_PREFIX})
+    return row
+
+
+def _count(counts: dict[str, int], kinds: list[str]) -> None:
+    for kind in kinds:
+        counts[kind] = counts.get(kind, 0) + 1
+
+
+async def every(store: Store, only: Filter, before: str | None = None) -> AsyncIterator[Summary]:
+    """The exchanges that the filter admits, newest first."""
+    low, high = only.period.ids()
+    hints = list(only.hints())
+    async for window in windows(store, low, min(high, before or high), backwards=True):
+        sql, params = "SELECT DISTINCT id FROM audit WHERE id >= ? AND id < ? AND event <> 'operator'", window
+        for condition, values in hints[:1]:
+            sql, params = f"{sql} AND {condition}", params + values
+        if only.outcome == UNFINISHED:
+            sql += " GROUP BY id HAVING count(CASE WHEN event = 'reply' THEN 1 END) = 0"
+        ids = sorted((row[0] for row in await store.journal.read(sql, params)), reverse=True)
+        for marks, part in batches(ids):
+            sql = f"SELECT id, entry FROM audit WHERE id IN ({marks}) ORDER BY id DESC, time, seq"
+            for _, rows in groupby(await store.journal.read(sql, tuple(part)), lambda row: row[0]):
+                if only.admits(summary := summarise([entries.decode(row[1]) for row in rows])):
+                    yield summary
+
+
+async def page(store: Store, only: Filter, limit: int = 50, before: str | None = None) -> list[Summary]:
+    """The newest exchanges. For the next page, pass the last one's id as `before`."""
+    rows = []
+    async for row in every(store, only, before):
+        rows.append(row)
+        if len(rows) >= limit:
+            break
+    return rows
+
+
+async def operations(store: Store, limit: int = 50) -> list[Operated]:
+    """What operators did, newest first."""
+    found: list[Operated] = []
+    async for window in windows(store, *Period().ids(), backwards=True):
+        clauses = "WHERE id >= ? AND id < ? AND event = 'operator' ORDER BY id DESC"
+        logged = (each.entry for each in await store.audit.select(clauses, *window))
+        found += (entry for entry in logged if isinstance(entry, Operated) and entry.action != WITNESS)
+        if len(found) >= limit:
+            break
+    return found[:limit]
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    sent: Sent
+    body: bytes | None  # exactly as it left, unless `sent.monitor`; None after retention or erasure
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    summary: Summary
+    rounds: list[Round]
+    restored: list[Restore]
+    denied: list[Denial]
+    ended: Ended | None
+
+
+async def detail(store: Store, exchange_id: str) -> Detail | None:
+    if not (exchange_id.isascii() and exchange_id.isalnum()):
+        return None
+    logged = await store.audit.exchange(exchange_id)
+    if not logged or isinstance(logged[0].entry, Operated):
+        return None
+    rounds, restored, ended = [], [], None
+    for each in logged:
+        if isinstance(entry := each.entry, Sent):
+            body = await store.items.rebuild(each.manifest) if each.manifest else None
+            if body is not None and sha256(body).hexdigest() != entry.sha256:
+                raise CoatcheckError(
+                    f"The stored body of {entry.id}, round {entry.round}, is not the one sent."
+                )
+            rounds.append(Round(entry, body))
+        elif isinstance(entry, Restored | Ended):
+            restored += entry.restored
+            ended = entry if isinstance(entry, Ended) else ended
+    summary = summarise([each.entry for each in logged])
+    return Detail(summary, rounds, restored, ended.denied if ended else [], ended)

@@ -1,0 +1,130 @@
+"""`coatcheck audit list`, `find`, `report` and `actions`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from coatcheck.cli.audit.options import filter_options, json_option, to_filter
+from coatcheck.cli.audit.terminal import counted, progress, read_value, say, say_json, table, when
+from coatcheck.cli.options import option, with_store
+
+if TYPE_CHECKING:
+    from coatcheck.store.store import Store
+
+_limit = option("--limit", type=click.IntRange(1), default=50, show_default=True)
+
+
+@click.command("list")
+@filter_options
+@_limit
+@option("--before", metavar="ID", help="Go on after the exchange with this id.")
+@json_option
+@with_store()
+async def list_exchanges(store: "Store", limit: int, before: str | None, as_json: bool, **only: Any) -> None:
+    """List exchanges, newest first. With --json, one object a line."""
+    from coatcheck.audit.exchanges import page
+
+    rows = await page(store, to_filter(**only), limit + 1, before)
+    if as_json:
+        for row in rows[:limit]:
+            say_json(row)
+    else:
+        table(
+            ("ID", "TIME", "CLIENT", "ROUTE", "MODEL", "OUTCOME", "HELD BACK", "IN THE CLEAR", "RESTORED"),
+            (
+                (
+                    *(row.id, when(row.time), row.client, row.route, row.model),
+                    f"{row.outcome} {row.code}".strip() + (f", {row.denied} denied" if row.denied else ""),
+                    *map(counted, (row.held_back, row.in_clear, row.restored)),
+                )
+                for row in rows[:limit]
+            ),
+        )
+    if len(rows) > limit:
+        click.echo(f"There are more: add --before {rows[limit - 1].id}", err=True)
+    elif not rows:
+        click.echo("No exchange matches.", err=True)
+
+
+@click.command()
+@click.argument("value", required=False)
+@option("--quick", is_flag=True, help="Look up tokens only. Finds no value that the detector missed.")
+@json_option
+@with_store()
+async def find(store: "Store", value: str | None, quick: bool, as_json: bool) -> None:
+    """Show where a value, in any spelling, or a token has been.
+
+    Leave VALUE out to give it at a prompt or on standard input. It is never recorded.
+    """
+    from coatcheck.audit import search, witness
+
+    found = await search.find(store, read_value(value), quick=quick, progress=progress("Searching"))
+    await witness.record(store, "audit find")
+    if as_json:
+        return say_json(found)
+    table(
+        ("TIME", "ID", "ROUND", "CLIENT", "WHAT", "TO", "DETAIL"),
+        (
+            (
+                *(when(each.time), each.id, "" if each.round is None else each.round, each.client),
+                *(search.MEANINGS[each.how], each.tool or each.provider, each.detail),
+            )
+            for each in found.sightings
+        ),
+    )
+    say("" if found.sightings else "Nothing in the log names this value.")
+    left = sum(each.how in search.IN_CLEAR for each in found.sightings)
+    masked = sum(each.how == "token" for each in found.sightings)
+    say(f"Left in the clear:  {f'YES, in {left:,} request(s)' if left else 'not found in any request'}")
+    say(f"Sent as a token:    in {masked:,} request(s)  {' '.join(found.tokens)}".rstrip())
+    say(f"Tools that got it:  {', '.join(found.tools) or 'none'}")
+    if not found.bodies_searched:
+        say("Bodies were not searched, so a value that the detector missed would not show.")
+    if found.bodies_gone:
+        say(f"The bodies of {found.bodies_gone:,} request(s) expired or were erased: not searched.")
+    return None
+
+
+@click.command()
+@filter_options
+@json_option
+@with_store()
+async def report(store: "Store", as_json: bool, **only: Any) -> None:
+    """Total what was held back and what left in the clear, by client, provider and kind."""
+    from coatcheck.audit.report import totals
+
+    total = await totals(store, to_filter(**only))
+    if as_json:
+        return say_json(total)
+    start = "the start" if total.since is None else when(total.since)
+    say(f"From {start} to {'now' if total.until is None else when(total.until)}")
+    say(f"Exchanges:  {total.exchanges:,}" + (f" ({counted(total.outcomes)})" if total.outcomes else ""))
+    if total.monitored:
+        say(f"In monitor mode, with real values sent:  {total.monitored:,}")
+    say(f"Tool calls refused:  {total.denied:,}")
+    say(f"Results folded into handles:  {total.folded:,}")
+    say(f"Tokens:  {total.prompt_tokens:,} in ({total.cached_tokens:,} cached), {total.output_tokens:,} out")
+    say()
+    table(
+        ("CLIENT", "PROVIDER", "KIND", "HELD BACK", "IN THE CLEAR", "RESTORED"),
+        ((n.client, n.provider, n.kind, n.held_back, n.in_clear, n.restored) for n in total.lines),
+    )
+    return None
+
+
+@click.command()
+@_limit
+@json_option
+@with_store()
+async def actions(store: "Store", limit: int, as_json: bool) -> None:
+    """List what operators read and changed, newest first."""
+    from coatcheck.audit.exchanges import operations
+
+    rows = await operations(store, limit)
+    for row in rows if as_json else ():
+        say_json(row)
+    if not as_json:
+        table(
+            ("TIME", "ACTOR", "ACTION", "CLIENT", "DETAIL", "TOKENS"),
+            ((when(e.time), e.actor, e.action, e.client, e.detail, " ".join(e.tokens)) for e in rows),
+        )
