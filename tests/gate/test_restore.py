@@ -120,7 +120,7 @@ def test_endless_nesting_is_refused():
     assert refused("pay", "[" * 50_000 + f'"{CARD.token}"' + "]" * 50_000, raw=True) == "limit"
 
 
-@pytest.mark.parametrize("action", ["redact", "block", "allow"])
+@pytest.mark.parametrize("action", ["redact", "block"])
 def test_a_kind_that_is_no_longer_tokenised_is_not_restored(tmp_path, action):
     policy = policy_from(tmp_path, f"kinds: {{card: {action}}}")
     assert refused("pay", {"card": CARD.token}, policy=policy) == "withheld"
@@ -192,3 +192,8 @@ def test_a_redaction_is_never_written_over_the_value_that_it_hid(tmp_path):
 
 def test_a_guess_at_a_hint_tells_nothing_where_policy_shows_none():
     assert released("pay", {"a": f"{CARD.token}[1111]"}) == {"a": f"{CARD.text}[1111]"}
+
+
+def test_an_old_token_still_restores_once_its_kind_is_allowed(tmp_path):
+    policy = policy_from(tmp_path, "kinds: {card: allow}")
+    assert released("pay", {"card": CARD.token}, policy=policy) == {"card": CARD.text}
