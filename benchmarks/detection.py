@@ -49,9 +49,13 @@ def presidio():
 def work(name):
     """Runs in the detector's own Python: sets of texts in, their spans and CPU seconds out."""
     scan, results = {"coatcheck": coatcheck, "presidio": presidio}[name](), {}
-    for title, texts in json.load(sys.stdin).items():
+    sets = json.load(sys.stdin)
+    for title, texts in sets.items():
         started = time.process_time()
         results[title] = [scan(text) for text in texts], time.process_time() - started
+    if name == "coatcheck":  # its patterns and automata are built on first use, which a server pays once
+        started = time.process_time()
+        results["again"] = [scan(text) for text in sets["traffic"]], time.process_time() - started
     json.dump(results, sys.stdout)
 
 
@@ -126,6 +130,8 @@ def main():
         print(f"  false alarms: {alarms / megabytes['clean']:.1f} per MB, in {megabytes['clean']:.1f} MB")
         speed = megabytes["traffic"] / results["traffic"][1]
         print(f"  speed: {speed:.3f} MB/s ({megabytes['traffic']:.1f} MB in {len(sets['traffic'])} texts)")
+        if "again" in results:
+            print(f"  speed on a second pass: {megabytes['traffic'] / results['again'][1]:.1f} MB/s")
 
 
 if __name__ == "__main__":

@@ -224,6 +224,10 @@ def test_known_values_are_found_in_any_spelling():
     assert [span.quote for span in known.find('{"a": 44051401358}')] == ['"']
 
 
+def test_a_known_value_takes_no_quote_of_json():
+    check('{"abc123": "«abc123\\"»"}', Known([value("secret", 'abc123"')]).find)
+
+
 def test_short_values_and_plain_words_do_not_spread():
     values = [value("secret", "postgres"), value("card_code", "123"), value("secret", "secret")]
     assert not any(map(spreads, values))

@@ -78,7 +78,7 @@ class Known:
         return [
             span_of(reading, start, end, value.kind, value.canonical, value.evident)
             for value, start, end in found
-            if _is_edge(view, start) and _is_edge(view, end)
+            if _is_edge(view, start) and _is_edge(view, end) and not _ends_a_string(reading, start, end)
         ]
 
 
@@ -111,6 +111,15 @@ def _spellings(value: tokens.Value) -> set[str]:
 def _is_edge(view: str, at: int) -> bool:
     pair = view[at - 1 : at + 1]
     return len(pair) < 2 or not pair.isalnum()
+
+
+def _ends_a_string(reading: Reading, start: int, end: int) -> bool:
+    """A value's own quote mark can look like one that opens or closes a JSON string, which must stay."""
+    if '"' not in reading.plain[start:end] or not reading.text[:64].lstrip().startswith(
+        ('{"', '["', "{\n", "[{")
+    ):
+        return False
+    return 0 in (reading.depth(reading.source(start)), reading.depth(reading.source(end)))
 
 
 def _splits_json_escape(raw: Reading, span: Span) -> bool:

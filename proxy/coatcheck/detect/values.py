@@ -70,6 +70,8 @@ def value_at(page: Page, at: int, sign: str = "", encoded: bool = False) -> Valu
     if opener := _OPENER.re.match(page.view, at):
         if opener[1] == '"' and _closes(page, opener.start(1)):  # as in `input("password: ")`
             return None
+        if page.spelling(opener.start(1)) != page.spelling(opener.end() - 1):  # three quotes by chance
+            return None
         start, quote = opener.end(), opener[1][0]
         end = _quoted_end(page, start, quote)
     else:
