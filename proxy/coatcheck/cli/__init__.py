@@ -9,6 +9,7 @@ from coatcheck.cli.clients import clients
 from coatcheck.cli.demo import demo
 from coatcheck.cli.ops import ops
 from coatcheck.cli.policy import policy
+from coatcheck.cli.replay import replay
 from coatcheck.cli.scan import scan
 from coatcheck.cli.serve import serve
 from coatcheck.errors import CoatcheckError
@@ -33,5 +34,6 @@ main.add_command(clients)
 main.add_command(demo)
 main.add_command(ops)
 main.add_command(policy)
+main.add_command(replay)
 main.add_command(scan)
 main.add_command(serve)

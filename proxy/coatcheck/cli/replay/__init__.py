@@ -1,0 +1,56 @@
+"""`coatcheck replay`."""
+
+from pathlib import Path
+
+import click
+
+from coatcheck.cli.options import option
+
+_PRICE = {"type": click.FloatRange(0, 1000), "show_default": True, "metavar": "TIMES"}
+
+
+@click.command()
+@click.argument(
+    "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
+)
+@option("--policy", metavar="NAME|FILE", default="default", show_default=True)
+@option("--read-price", "read", default=0.1, help="Of cached input, against plain input.", **_PRICE)
+@option("--write-price", "write", default=1.25, help="Of input that enters the cache.", **_PRICE)
+@option("--output-price", "output", default=5.0, help="Of what the model writes in hidden turns.", **_PRICE)
+@option(
+    "--reads",
+    type=click.Choice(["needed", "all", "none"]),
+    default="needed",
+    show_default=True,
+    help="How much of each folded result the model is taken to read.",
+)
+@option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
+def replay(files: tuple[Path, ...], policy: str, reads: str, as_json: bool, **prices: float) -> None:
+    """Show what the proxy would mask and save on recorded conversations, offline.
+
+    Each line of FILES is {"messages": […], "tools": […]}, in Chat Completions form.
+    """
+    import asyncio
+    import json
+    import sys
+
+    from msgspec.structs import replace
+
+    from coatcheck import vocabulary
+    from coatcheck.cli.replay import meter, recordings, report, run
+    from coatcheck.outbound.inspector import Inspector
+    from coatcheck.policy import load_policy
+
+    conversations = [recording for path in files for recording in recordings.read(path)]
+    inspector = Inspector(replace(load_policy(policy), mode="enforce"))
+    count, counting = vocabulary.counter()
+    bar = click.progressbar(
+        conversations, label="Replaying", show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
+    )
+    with bar:
+        played = asyncio.run(run.replay(bar, inspector, count, reads))
+    summary = report.summarise(played, meter.Prices(**prices), counting, reads)
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+    else:
+        click.echo("\n".join([*report.lines(summary), "", click.wrap_text(summary["method"])]))

@@ -1,0 +1,80 @@
+"""A provider that says what was recorded, after reading the slices that it would have needed."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from coatcheck import tokens
+from coatcheck.cli.replay import reader
+from coatcheck.cli.replay.meter import Meter
+from coatcheck.cli.replay.recordings import wording
+from coatcheck.cli.replay.tokenise import tokenise
+from coatcheck.store.vault import Vault
+from coatcheck.tokens import Value
+from coatcheck.wire.json import Json, dumps, loads
+
+
+class RecordedModel:
+    """Answers the rounds of one conversation. It is its own `Answer`, as nothing is streamed."""
+
+    name = "replay"
+    tools = True
+    status = 200
+
+    def __init__(self, vault: Vault, owner: bytes, meter: Meter, reads: str) -> None:
+        self.headers: list[tuple[bytes, bytes]] = []
+        self.folded: dict[str, reader.Folded] = {}
+        self._vault, self._owner, self._meter, self._reads = vault, owner, meter, reads
+        self._values: dict[str, Value] = {}
+        self._texts: list[str] = []
+        self._shown: set[str] = set()
+        self._unread: list[reader.Folded] = []
+        self._recorded: Json = None
+        self._said: Json = None  # in this step
+
+    def will_say(self, recorded: Json) -> None:
+        self._recorded, self._said = recorded, None
+
+    @asynccontextmanager
+    async def send(self, body: bytes) -> AsyncIterator[Any]:
+        request = loads(body)
+        self._meter.request(request)
+        await self._take_in([dumps(request.get("tools")).decode(), *map(wording, request["messages"])])
+        reply = tokenise(self._recorded, self._values.values(), "\n".join(self._texts))
+        if self._said:
+            self._meter.hidden_reply(self._said)
+        elif reads := self._plan(reply):
+            name = request["tools"][-1]["function"]["name"]
+            functions = ({"name": name, "arguments": dumps(arguments).decode()} for arguments, _ in reads)
+            calls = [{"id": f"slice_{n}", "type": "function", "function": f} for n, f in enumerate(functions)]
+            reply = {"role": "assistant", "content": None, "tool_calls": calls}
+        self._said = reply
+        yield self
+
+    async def read(self) -> bytes:
+        return dumps({"choices": [{"index": 0, "message": self._said, "finish_reason": "stop"}]})
+
+    async def _take_in(self, texts: list[str]) -> None:
+        if texts[: len(self._texts)] != self._texts:
+            self._texts, self._shown = [], set()
+        new, self._texts = "\n".join(texts[len(self._texts) :]), texts
+        self._shown |= reader.shown(new)
+        tickets = tokens.tickets(new)
+        for handle in tokens.find(new, [tokens.HANDLE_PREFIX]):
+            if handle not in self.folded and (stored := await self._vault.original(self._owner, handle)):
+                self.folded[handle] = reader.Folded(handle, stored[0])
+                self._unread.append(self.folded[handle])
+                tickets |= tokens.tickets(stored[0])
+        self._values |= await self._vault.get(self._owner, tickets - self._values.keys())
+
+    def _plan(self, reply: Json) -> list[reader.Read]:
+        unread, self._unread = self._unread, []
+        if self._reads != "needed" or not self.folded:
+            return [read for result in unread if self._reads == "all" for read in result.pages()]
+        missing = reader.terms(wording(reply)) - self._shown
+        reads = []
+        for result in reversed(self.folded.values()):
+            if wanted := missing & result.places.keys():
+                reads += result.reads(wanted)
+                missing -= wanted
+        return reads
