@@ -1,7 +1,6 @@
 """Writes saved results into docs/speed.md and docs/speed.svg. Usage: publish.py MAIN.json WIDE.json"""
 
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -60,7 +59,7 @@ if __name__ == "__main__":
     main, wide = (json.loads(Path(name).read_text()) for name in sys.argv[1:])
     page = (DOCS / "speed.md").read_text("utf-8")
     for name, results in {"main": main, "wide": wide}.items():
-        before, _, after = re.split(rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page)
-        page = f"{before}\n{tables(results)}\n\n{after}"
+        before, start, rest = page.partition(f"<!-- {name} -->")
+        page = f"{before}{start}\n\n{tables(results)}\n\n{rest[rest.index('<!-- end -->') :]}"
     (DOCS / "speed.md").write_text(page, "utf-8")
     (DOCS / "speed.svg").write_text(chart(main), "utf-8")
