@@ -33,7 +33,7 @@ class Sample:
             raise Failed("the request did not reach the provider")
         if request.hidden and request.seen[0].count(b"ORD-") < 100 and len(request.seen) != 2:
             raise Failed("there was a handle, but no hidden turn")
-        if request.chunks and not request.tool and b"Done" not in request.reply:
+        if request.chunks and not request.tool and b"~~~~" not in request.reply:
             raise Failed("the stream was cut short")
         values = [*request.earlier, *request.values]
         found = AhoCorasick(values).find_matches_as_strings(b"".join(request.seen).decode())

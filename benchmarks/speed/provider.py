@@ -33,7 +33,7 @@ def _say(request: Request, values: Values) -> Say:
         return Say(calls=[(request.tool, request.arguments(values))], ids=[request.call_id], piece=_PIECE)
     size = _PIECE * (request.chunks or 60)
     return Say(
-        f"Charged {values.card}, wrote to {values.email}. {prose(size)}"[: size - 4] + "Done", piece=_PIECE
+        f"Charged {values.card}, wrote to {values.email}. {prose(size)}"[: size - 4] + "~~~~", piece=_PIECE
     )
 
 
