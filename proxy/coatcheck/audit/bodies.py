@@ -14,7 +14,6 @@ from coatcheck.store.store import Store
 
 TABLES = ("vault", "items", "audit")
 _record = msgspec.msgpack.Decoder(Record).decode
-_original = msgspec.msgpack.Decoder(tuple[str, str]).decode
 
 
 @dataclass(slots=True)
@@ -29,9 +28,9 @@ class Holders:
     gone: int = 0  # requests whose bodies can no longer be searched
 
 
-async def scan(store: Store, wanted: Wanted, meter: Meter) -> Holders:
-    holders = Holders()
-    await _vault(store, wanted, holders, meter)
+async def scan(store: Store, recogniser: Recogniser, meter: Meter) -> Holders:
+    holders, wanted = Holders(), recogniser.wanted
+    await _vault(store, recogniser, holders, meter)
     distances = await _items(store, wanted, holders, meter)
     items = set(holders.items)
     async for rows in pages(store, "audit", "chain, seq", "id, event, manifest"):
@@ -54,19 +53,18 @@ def _literal(manifest: Manifest) -> str:
     return b"".join(part for part in manifest.template if isinstance(part, bytes)).decode()
 
 
-async def _vault(store: Store, wanted: Wanted, holders: Holders, meter: Meter) -> None:
-    recogniser = Recogniser(store, wanted)
-    clients = ["", *(client.name for client in await store.clients.every())]
+async def _vault(store: Store, recogniser: Recogniser, holders: Holders, meter: Meter) -> None:
+    wanted = recogniser.wanted
     async for rows in pages(store, "vault", "ticket, owner", "body"):
         for ticket, owner, body in rows:
             if not body:
                 continue
             if ticket.startswith(tokens.HANDLE_PREFIX + "-"):
-                if wanted.stands_in(_original(store.keys.decrypt(body, owner + ticket.encode()))[0]):
+                if wanted.stands_in(store.vault.open_original(owner, ticket, body)[0]):
                     holders.originals.append((ticket, owner))
                 continue
             value = store.vault.open(owner, ticket, body)
-            if wanted.stands_in(value.source) or any(recogniser.among(c, [value.token]) for c in clients):
+            if recogniser.among([value.token]) or wanted.stands_in(value.source):
                 holders.values[ticket, owner] = value.token
         meter.add(len(rows))
 

@@ -1,7 +1,6 @@
 """Where one value has been: which requests carried it, in what form, and which tools got it."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
 
 import msgspec
 from ahocorasick_rs import AhoCorasick
@@ -58,16 +57,16 @@ class Found(msgspec.Struct):
 async def find(store: Store, value: str, *, quick: bool = False, progress: Progress | None = None) -> Found:
     """`value` may also be a token. Nothing is written."""
     wanted, meter = Wanted(value), Meter(progress)
-    recogniser = Recogniser(store, wanted)
+    recogniser = await Recogniser.of(store, wanted)
     holders = bodies.Holders()
     is_token = bool(tokens.TOKEN.fullmatch(value.strip()))
     quick = quick or is_token
     await meter.expect(store, "audit", *(() if quick else bodies.TABLES))
     if not quick:
-        holders = await bodies.scan(store, wanted, meter)
+        holders = await bodies.scan(store, recogniser, meter)
     recogniser.containing = {value.strip()} if is_token else set(holders.values.values())
 
-    naming = await _naming(store, wanted, recogniser, meter)
+    naming = await _naming(store, recogniser, meter)
     requests = await _requests(store, recogniser, [entry for entry in naming if isinstance(entry, Sent)])
     sightings = [sighting for entry in naming for sighting in _released(entry, recogniser)]
     for position in holders.requests:
@@ -92,19 +91,17 @@ async def find(store: Store, value: str, *, quick: bool = False, progress: Progr
     )
 
 
-async def _naming(store: Store, wanted: Wanted, recogniser: Recogniser, meter: Meter) -> list[AnyEntry]:
+async def _naming(store: Store, recogniser: Recogniser, meter: Meter) -> list[AnyEntry]:
     """The entries that may name one of the value's tokens. Only those are worth decoding."""
-    clients = ["", *(client.name for client in await store.clients.every())]
-    kinds: set[str] | None = None
+    needles = None
     found: list[AnyEntry] = []
     async for window in windows(store, *Period().ids()):
         rows = await store.journal.read("SELECT entry FROM audit WHERE id >= ? AND id < ?", window)
         text = "\n".join(row[0] for row in rows)
         # Policies come and go, so the log itself is the list of an organisation's kinds.
         seen = {prefix[::-1] for prefix in entries.REVERSED_PREFIX.findall(text[::-1])}
-        if kinds is None or not seen <= kinds:
-            kinds = seen | (kinds or set())
-            needles = AhoCorasick([*wanted.tickets(store, clients, kinds), *recogniser.containing])
+        if recogniser.expect(seen) or needles is None:
+            needles = AhoCorasick([*recogniser.tickets, *recogniser.containing])
         if needles.find_matches_as_indexes(text):
             found += (entries.decode(row[0]) for row in rows if needles.find_matches_as_indexes(row[0]))
         meter.add(len(rows))
@@ -120,13 +117,9 @@ async def _requests(
         sql = "SELECT entry FROM audit WHERE conversation = ?"
         rows = await store.journal.read(sql, (conversation,))
         requests += (sent for (text,) in rows if isinstance(sent := entries.decode(text), Sent))
-    found = {}
+    found, its = {}, recogniser.among
     carried: dict[tuple[str, int] | None, tuple[list[str], list[str]]] = {}
     for sent in sorted(requests, key=lambda sent: (sent.time, sent.id, sent.round)):
-
-        def its(*lists: Iterable[str], client: str = sent.client) -> list[str]:
-            return recogniser.among(client, chain(*lists))
-
         as_tokens, in_clear = carried.get(sent.follows, ([], []))
         as_tokens, masked = its(as_tokens, sent.tokens), its(*sent.masked.values())
         in_clear = its(in_clear, *sent.clear.values(), masked if sent.monitor else ())
@@ -171,7 +164,7 @@ def _released(entry: AnyEntry, recogniser: Recogniser) -> Iterator[Sighting]:
     if isinstance(entry, Operated):
         events.append(("operator", "", f"{entry.action} by {entry.actor}", entry.tokens))
     for how, tool, detail, named in events:
-        if named := recogniser.among(entry.client, named):
+        if named := recogniser.among(named):
             yield Sighting(
                 id=entry.id,
                 time=entry.time,

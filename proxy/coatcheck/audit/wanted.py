@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from coatcheck import tokens
 from coatcheck.detect import KINDS, Known, canonicals
 from coatcheck.detect.rules import numbers
 from coatcheck.errors import CoatcheckError
+from coatcheck.store.keys import Keys
 from coatcheck.store.store import Store
 from coatcheck.tokens import Value
 
@@ -44,10 +46,9 @@ class Wanted:
         values = [Value("", kind, text, text, form) for kind, form in sorted(self._forms) if kind in kinds]
         self._known = Known(values, everywhere=False)
 
-    def tickets(self, store: Store, clients: Iterable[str], kinds: Iterable[str]) -> set[str]:
-        """Without the suffixes of other spellings. `kinds` may name those that a policy added."""
-        forms = self._forms | {(kind, form) for kind in kinds if kind not in KINDS for form in self._own}
-        return {store.keys.ticket(client, kind, form) for client in clients for kind, form in forms}
+    def forms(self, kind: str) -> set[str]:
+        """The canonical forms that the value could have as this kind."""
+        return {form for name, form in self._forms if name == kind} if kind in KINDS else self._own
 
     def stands_in(self, text: str) -> bool:
         return any(
@@ -62,17 +63,33 @@ class Wanted:
 class Recogniser:
     """Tells the value's tokens from others, under whichever client and kind they turn up."""
 
-    def __init__(self, store: Store, wanted: Wanted) -> None:
-        self._store = store
-        self._wanted = wanted
-        self._tickets: dict[tuple[str, str], set[str]] = {}
+    def __init__(self, keys: Keys, wanted: Wanted, clients: list[str]) -> None:
+        self.wanted = wanted
         self.containing: set[str] = set()  # tokens of larger values, such as a sealed document
+        self._keys = keys
+        self._clients = clients
+        self._prefixes: set[str] = set()
+        self.tickets: set[str] = set()  # without the suffixes of other spellings
+        self.expect(map(tokens.prefix, KINDS))
 
-    def among(self, client: str, found: Iterable[str]) -> list[str]:
-        return [token for token in dict.fromkeys(found) if self._is_its(client, token)]
+    @classmethod
+    async def of(cls, store: Store, wanted: Wanted) -> "Recogniser":
+        return cls(store.keys, wanted, ["", *(client.name for client in await store.clients.every())])
 
-    def _is_its(self, client: str, token: str) -> bool:
+    def expect(self, prefixes: Iterable[str]) -> bool:
+        """Add the tickets under these prefixes. True if any prefix is new."""
+        new = set(prefixes) - self._prefixes
+        self._prefixes |= new
+        for kind in (tokens.kind(prefix + "-") for prefix in new):
+            forms = self.wanted.forms(kind)
+            self.tickets |= {self._keys.ticket(name, kind, form) for name in self._clients for form in forms}
+        return bool(new)
+
+    def among(self, *lists: Iterable[str]) -> list[str]:
+        return [token for token in dict.fromkeys(chain(*lists)) if self._is_its(token)]
+
+    def _is_its(self, token: str) -> bool:
         prefix, _, ticket = token.rpartition("-")
-        if (tickets := self._tickets.get((client, prefix))) is None:
-            tickets = self._tickets[client, prefix] = self._wanted.tickets(self._store, [client], [prefix])
-        return ticket[: tokens.TICKET_LENGTH] in tickets or token in self.containing
+        if prefix not in self._prefixes:
+            self.expect([prefix])
+        return ticket[: tokens.TICKET_LENGTH] in self.tickets or token in self.containing

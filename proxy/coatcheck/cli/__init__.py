@@ -7,11 +7,13 @@ import click
 from coatcheck.cli.audit import audit
 from coatcheck.cli.clients import clients
 from coatcheck.cli.demo import demo
+from coatcheck.cli.keys import keys
 from coatcheck.cli.ops import ops
 from coatcheck.cli.policy import policy
 from coatcheck.cli.replay import replay
 from coatcheck.cli.scan import scan
 from coatcheck.cli.serve import serve
+from coatcheck.cli.values import forget, reveal
 from coatcheck.errors import CoatcheckError
 
 
@@ -32,8 +34,11 @@ def main() -> None:
 main.add_command(audit)
 main.add_command(clients)
 main.add_command(demo)
+main.add_command(forget)
+main.add_command(keys)
 main.add_command(ops)
 main.add_command(policy)
 main.add_command(replay)
+main.add_command(reveal)
 main.add_command(scan)
 main.add_command(serve)

@@ -51,7 +51,7 @@ class Conversation:
         if request.resumes:
             root = self._pointer(request.resumes)
             for record_id in (await scope.store.items.at([root]))[:1]:
-                intake.past = await scope.store.items.line(record_id)
+                intake.past = await scope.store.items.line(record_id, whole=False)
                 root = record_id if intake.past else root
         await intake.run(root)
         self.records, self.params = intake.records, intake.params

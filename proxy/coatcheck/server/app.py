@@ -16,6 +16,7 @@ from coatcheck.server.metrics import Metrics
 from coatcheck.server.outlet import Outlet
 from coatcheck.server.policies import Policies
 from coatcheck.server.settings import Settings
+from coatcheck.server.upkeep import upkeep
 from coatcheck.store import entries
 from coatcheck.store.database import StoreError
 from coatcheck.store.entries import Ended
@@ -80,7 +81,8 @@ def create_app(settings: Settings) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        yield
+        async with upkeep(settings, store, policies):
+            yield
         await gateway.network.close()
         await metrics.close()
         await store.close()

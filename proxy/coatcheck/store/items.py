@@ -1,5 +1,6 @@
-"""Provider-side items: stored once, encrypted, and never changed, so any copy in memory is good."""
+"""Provider-side items: stored once, encrypted, and never changed, so a copy is good until one is removed."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 import msgspec
@@ -13,6 +14,7 @@ from coatcheck.store.record import Manifest, Record, assemble
 
 CACHE_BYTES = 48 << 20
 _MOST_VARIANTS = 32
+_MARK_SIZE = 8  # shorter than any id
 _decode = msgspec.msgpack.Decoder(Record).decode
 
 _ANCESTORS = """
@@ -33,21 +35,32 @@ class Items:
         self._read = journal.read
         self._keys = keys
         self._cache: Cache[bytes, Record] = Cache(CACHE_BYTES, _size)
+        self._removal = b""  # the mark of the last removal, by any process, that the cache reflects
 
     async def at(self, places: Sequence[bytes]) -> list[bytes]:
-        """The ids of the records at these places, newest first within each place."""
+        """The ids of the records at these places, newest first within each place.
+
+        Every exchange starts here, so the same query tells whether cached records may be gone.
+        """
         found: list[bytes] = []
         for marks, part in batches(places, "(?,?)"):
             sql = f"""WITH wanted (low, high) AS (VALUES {marks})
                 SELECT id FROM wanted JOIN items ON id > low AND id < high AND id >= coalesce((
                     SELECT id FROM items WHERE id > low AND id < high
-                    ORDER BY id DESC LIMIT 1 OFFSET {_MOST_VARIANTS}), low)"""
+                    ORDER BY id DESC LIMIT 1 OFFSET {_MOST_VARIANTS}), low)
+                UNION ALL SELECT value FROM meta WHERE name = 'removal' """
             bounds = tuple(bound for place in part for bound in (place, place + b"\xff"))
-            found += (row[0] for row in await self._read(sql, bounds))
+            for (value,) in await self._read(sql, bounds):
+                if len(value) > _MARK_SIZE:
+                    found.append(value)
+                elif value != self._removal:
+                    self._removal = value
+                    self._cache.clear()
         return sorted(found, reverse=True)
 
-    async def line(self, tail: bytes, most: int = 1 << 30) -> list[Record]:
-        """The record `tail` and those before it, oldest first. Empty if any has been deleted."""
+    async def line(self, tail: bytes, most: int = 1 << 30, *, whole: bool = True) -> list[Record]:
+        """The record `tail` and those before it, oldest first. If any has been deleted, none of
+        them, or without `whole` those after the gap."""
         records: list[Record] = []
         loaded: dict[bytes, Record] = {}
         depth = 8  # another replica has usually added only the last few
@@ -56,7 +69,7 @@ class Items:
             if record is None:
                 rows = await self._read(_ANCESTORS, (tail, min(depth, most - len(records))))
                 if not rows:
-                    return []
+                    return [] if whole else records[::-1]
                 loaded = {row[0]: self._open(row) for row in rows}
                 record, depth = loaded[tail], depth * 16
             records.append(record)
@@ -92,6 +105,15 @@ class Items:
         """Keep stored records at hand."""
         for record in records:
             self._cache.put(record.id, record)
+
+    def remove(self, ids: Sequence[bytes], before_day: int = 1 << 62) -> list[Write]:
+        mark = (
+            "INSERT INTO meta VALUES ('removal', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        )
+        return [
+            ("DELETE FROM items WHERE id = ? AND day < ?", [(record_id, before_day) for record_id in ids]),
+            (mark, [(os.urandom(_MARK_SIZE),)] if ids else []),
+        ]
 
     def touch(self, records: Iterable[Record]) -> Write:
         return "UPDATE items SET day = ? WHERE id = ?", [(clock.today(), record.id) for record in records]

@@ -53,6 +53,14 @@ class Ledger:
         sql = "UPDATE operations SET result = ? WHERE id = ? AND request = ? AND result IS NULL"
         return sql, [(self._seal(operation_id, result), operation_id, request)]
 
+    def rewrite(self, operations: Iterable[Operation]) -> Write:
+        """Replace the texts of operations. A result that came meanwhile stays."""
+        sql = "UPDATE operations SET arguments = ?, result = coalesce(?, result) WHERE id = ? AND request = ?"
+        return sql, [
+            (self._seal(o.id, o.arguments), self._seal(o.id, o.result) if o.result else None, o.id, o.request)
+            for o in operations
+        ]
+
     async def current(self) -> list[Operation]:
         rows = await self._journal.read(f"{_SELECT} WHERE expires > ? ORDER BY time", (clock.now(),))
         return [self._open(row) for row in rows]

@@ -48,6 +48,19 @@ def create(path: Path, key: str) -> None:
     sync(path.parent)
 
 
+def replace(path: Path, key: str) -> None:
+    """Swap a key file's contents in one step. It keeps its owner, whoever runs this."""
+    path = path.resolve()
+    draft, before = path.with_name(path.name + ".new"), path.stat()
+    draft.unlink(missing_ok=True)
+    create(draft, key)
+    if os.name == "posix" and os.geteuid() != before.st_uid:
+        os.chown(draft, before.st_uid, before.st_gid)
+    draft.chmod(before.st_mode)
+    draft.replace(path)
+    sync(path.parent)
+
+
 def sync(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)

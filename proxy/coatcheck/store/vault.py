@@ -22,6 +22,9 @@ class Vault:
     def open(self, owner: bytes, ticket: str, body: bytes) -> Value:
         return _decode(self._keys.decrypt(body, owner + ticket.encode()))
 
+    def open_original(self, owner: bytes, handle: str, body: bytes) -> tuple[str, str]:
+        return msgspec.msgpack.decode(self._keys.decrypt(body, owner + handle.encode()), type=tuple[str, str])
+
     async def get(self, owner: bytes, tickets: Collection[str]) -> dict[str, Value]:
         found = {}
         for marks, part in batches(list(tickets)):
@@ -53,9 +56,7 @@ class Vault:
         for (body,) in await self._read(
             "SELECT body FROM vault WHERE ticket = ? AND owner = ?", (handle, owner)
         ):
-            return msgspec.msgpack.decode(
-                self._keys.decrypt(body, owner + handle.encode()), type=tuple[str, str]
-            )
+            return self.open_original(owner, handle, body)
         return None
 
     def put_originals(self, owner: bytes, originals: Mapping[str, str], policy: str) -> Write:
@@ -67,6 +68,19 @@ class Vault:
         day, encode, encrypt = clock.today(), msgspec.msgpack.encode, self._keys.encrypt
         return sql, [
             (name, owner, day, encrypt(encode(body), owner + name.encode())) for name, body in bodies
+        ]
+
+    def remove(self, rows: Collection[tuple[str, bytes]], before_day: int = 1 << 62) -> list[Write]:
+        """Delete by ticket and owner. A value leaves a tombstone, a row with no owner, so that its
+        token is still `issued` and can never pass to a tool as ordinary text."""
+        gone = sorted({ticket for ticket, _ in rows if not ticket.startswith(tokens.HANDLE_PREFIX + "-")})
+        bury = "INSERT INTO vault (ticket, owner, day, body) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+        return [
+            (bury, [(ticket, b"", clock.today(), b"") for ticket in gone]),
+            (
+                "DELETE FROM vault WHERE ticket = ? AND owner = ? AND day < ?",
+                [(*r, before_day) for r in rows],
+            ),
         ]
 
     def touch(self, owner: bytes, tickets: Iterable[str]) -> Write:

@@ -1,0 +1,103 @@
+"""`forget` and `reveal`: the two things that an operator can do to one value."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from coatcheck import tokens
+from coatcheck.audit import bodies, witness
+from coatcheck.audit.scans import Meter, Progress
+from coatcheck.audit.wanted import Recogniser, Wanted
+from coatcheck.errors import CoatcheckError
+from coatcheck.store import clock
+from coatcheck.store.ledger import Operation
+from coatcheck.store.store import Store
+
+_ERASED = "[erased]"
+
+
+@dataclass(frozen=True, slots=True)
+class Erasure:
+    """All that holds a value. Nothing is erased until `carry_out`."""
+
+    holders: bodies.Holders
+    operations: list[Operation]  # as they will be afterwards
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "values": len(self.holders.values),
+            "handles": len(self.holders.originals),
+            "turns": len(self.holders.items),
+            "requests": len(self.holders.requests),
+            "operations": len(self.operations),
+        }
+
+
+async def plan(store: Store, value: str, progress: Progress | None = None) -> Erasure:
+    if tokens.TOKEN.fullmatch(value.strip()) and await store.vault.issued([tokens.ticket(value.strip())]):
+        raise CoatcheckError("That is a token. Give the value itself: `coatcheck reveal TOKEN` prints it.")
+    wanted, meter = Wanted(value), Meter(progress)
+    await meter.expect(store, *bodies.TABLES)
+    holders = await bodies.scan(store, await Recogniser.of(store, wanted), meter)
+    operations = []
+    for operation in await store.ledger.current():
+        texts = {"arguments": operation.arguments, "result": operation.result or ""}
+        if erased := {name: _ERASED for name, text in texts.items() if wanted.stands_in(text)}:
+            operations.append(replace(operation, **erased))  # type: ignore[arg-type]
+    return Erasure(holders, operations)
+
+
+async def carry_out(store: Store, erasure: Erasure) -> None:
+    """One transaction, with its audit entry. An operation stays in the ledger, or it could run twice."""
+    holders = erasure.holders
+    writes = [
+        *store.vault.remove([*holders.values, *holders.originals]),
+        *store.items.remove(holders.items),
+        ("UPDATE audit SET manifest = NULL WHERE chain = ? AND seq = ?", holders.requests),
+        store.ledger.rewrite(erasure.operations),
+        ("DELETE FROM operations WHERE expires <= ?", [(clock.now(),)]),
+    ]
+    detail = ", ".join(f"{count} {name}" for name, count in erasure.counts().items())
+    named = sorted(set(holders.values.values()))
+    await witness.record(store, "forget", tokens=named, detail=detail, writes=writes)
+    await scrub(store)
+
+
+async def scrub(store: Store) -> None:
+    """SQLite zeroes what it deletes, but old pages stay in its files until the log is emptied."""
+    if not store.database.local:
+        return
+    for _ in range(3):
+        ((busy, _, _),) = await store.journal.read("PRAGMA wal_checkpoint(TRUNCATE)")
+        if not busy:
+            return
+        await asyncio.sleep(0.5)
+    raise CoatcheckError(
+        "The change is made, but another program is reading the store, so the old bytes are still in "
+        "its files. Close that program and run this command again."
+    )
+
+
+async def reveal(store: Store, token: str) -> str:
+    """The value behind a token, or a handle's masked text. The attempt is on record first."""
+    token = token.strip().partition("[")[0]  # without a hint
+    if not tokens.TOKEN.fullmatch(token):
+        raise CoatcheckError("That is no token. One looks like k-3fqa2mx5d7bc.")
+    is_handle = tokens.kind(token) == tokens.HANDLE_PREFIX
+    ticket = token if is_handle else tokens.ticket(token)
+    rows = await store.journal.read(
+        "SELECT owner, body FROM vault WHERE ticket = ? ORDER BY owner DESC", (ticket,)
+    )
+    text = None
+    for owner, body in rows[:1]:
+        if body and is_handle:
+            text, _ = store.vault.open_original(owner, ticket, body)
+        elif body and (value := store.vault.open(owner, ticket, body)).token == token:
+            text = value.text
+    await witness.record(store, "reveal", tokens=[token] if rows else [], detail="" if text else "not found")
+    if text is not None:
+        return text
+    if rows and not rows[0][1]:
+        raise CoatcheckError("The value of that token has expired or was erased.")
+    raise CoatcheckError(
+        "The vault has no such token. Card codes and values that policy allows are never stored."
+    )

@@ -1,0 +1,69 @@
+"""Changing the master key.
+
+The store holds the working secret once for each master key that may open it. A new key's copy is
+durable before the key is in use, and an old one's goes last, so no crash locks the store.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from coatcheck.audit import witness
+from coatcheck.audit.erasure import scrub
+from coatcheck.errors import CoatcheckError
+from coatcheck.store import master
+from coatcheck.store.entries import new_id
+from coatcheck.store.store import Store
+
+
+async def _copies(store: Store, key: str) -> tuple[list[str], list[str], list[str]]:
+    """The names of the copies that are older than this key's, its own, and those that are newer."""
+    rows = sorted(await store.journal.read("SELECT name, value FROM meta WHERE name LIKE 'secret%'"))
+    names = [name for name, _ in rows]
+    own = [name for name, wrapped in rows if master.unwrap(key, wrapped)]
+    if not own:
+        return names, [], []
+    return names[: names.index(own[-1])], own[-1:], names[names.index(own[-1]) + 1 :]
+
+
+async def admit(store: Store, key: str) -> None:
+    """From now on this key opens the store too."""
+    if key == store.master_key:
+        raise CoatcheckError("The new key is the one in use.")
+    row = f"secret{new_id()}", master.wrap(key, store.keys.secret)
+    await witness.record(store, "keys rotate", writes=[("INSERT INTO meta VALUES (?, ?)", [row])])
+
+
+async def retire(store: Store, key: str) -> int:
+    """Shut out the keys that came before this one, and count them."""
+    older, own, newer = await _copies(store, key)
+    if not own or (newer and not older):
+        raise CoatcheckError("The key in use is an old one. Run this with the new key.")
+    if older:
+        delete = "DELETE FROM meta WHERE name = ?", [(name,) for name in older]
+        await witness.record(store, "keys retire", writes=[delete])
+    await scrub(store)
+    return len(older)
+
+
+async def rotate_file(store: Store, path: Path, key: str) -> None:
+    """For a key file that is the only copy. Other copies would be locked out at once."""
+    try:
+        with _alone(path.parent):
+            await admit(store, key)
+            master.replace(path, key)
+            await retire(store, key)
+    except OSError as error:
+        raise CoatcheckError(f"Cannot replace {path}: {error.strerror}. The key in it still works.") from None
+
+
+@contextmanager
+def _alone(folder: Path) -> Iterator[None]:
+    """Two rotations at once could each retire the other's key."""
+    with (folder / "rotation.lock").open("w") as lock:
+        if os.name == "posix":
+            import fcntl
+
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,52 @@
+"""`coatcheck keys`."""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from coatcheck.cli.options import with_store
+
+if TYPE_CHECKING:
+    from coatcheck.store.store import Store
+
+_NEW = "COATCHECK_NEW_KEY"
+
+
+@click.group()
+def keys() -> None:
+    """The master key. Changing it stops no proxy and changes no token."""
+
+
+@keys.command()
+@with_store()
+async def rotate(store: "Store") -> None:
+    """Move to a new master key: the one in COATCHECK_NEW_KEY, or a random one.
+
+    A key file beside a SQLite store is replaced. Otherwise both keys work until `keys retire`.
+    """
+    from coatcheck.audit import rotation
+    from coatcheck.store import master
+
+    given = os.environ.get(_NEW)
+    key = master.checked(given) if given else master.generate()
+    if store.database.local and not os.environ.get(master.VARIABLE):
+        path = click.get_current_context().params["data_dir"] / master.FILE
+        await rotation.rotate_file(store, path, key)
+        click.echo(f"{path} holds a new key, and the old one no longer opens the store. Back it up.")
+        return
+    await rotation.admit(store, key)
+    advice = f"Give it to every proxy as {master.VARIABLE}, then run `coatcheck keys retire` with it."
+    click.echo(f"The new key opens the store, and so does the old one. {advice}", err=True)
+    if not given:
+        click.echo(key)
+
+
+@keys.command()
+@with_store()
+async def retire(store: "Store") -> None:
+    """Stop the master keys older than the one in use from opening the store."""
+    from coatcheck.audit import rotation
+
+    count = await rotation.retire(store, store.master_key)
+    click.echo(f"{count} older key(s) no longer open the store." if count else "There is no older key.")

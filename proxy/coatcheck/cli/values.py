@@ -1,0 +1,60 @@
+"""`coatcheck forget` and `coatcheck reveal`."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from coatcheck.cli.audit.options import json_option
+from coatcheck.cli.audit.terminal import printable, progress, read_value, say_json
+from coatcheck.cli.options import option, with_store
+
+if TYPE_CHECKING:
+    from coatcheck.store.store import Store
+
+_NAMES = {
+    "values": "vault values (each owner and spelling counts)",
+    "handles": "originals of handles",
+    "turns": "stored turns",
+    "requests": "bodies of requests",
+    "operations": "texts of ledger operations",
+}
+
+
+@click.command()
+@click.argument("value", required=False)
+@option("--dry-run", is_flag=True, help="Count what would be erased.")
+@option("--yes", is_flag=True, help="Do not ask, at a terminal, before erasing.")
+@json_option
+@with_store()
+async def forget(store: "Store", value: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Erase a value for every owner, in every spelling, with each stored body that holds it.
+
+    Leave VALUE out to give it at a prompt or on standard input. It is never recorded.
+    """
+    from coatcheck.audit import erasure
+
+    found = await erasure.plan(store, read_value(value), progress("Searching"))
+    counts = found.counts()
+    listed = "".join(f"\n  {count:,} {_NAMES[name]}" for name, count in counts.items() if count)
+    if not dry_run:
+        if listed and not yes and sys.stdin.isatty():
+            click.confirm(f"The value is in:{listed}\nErase them for good?", abort=True, err=True)
+        await erasure.carry_out(store, found)
+    if as_json:
+        say_json(counts)
+    elif listed:
+        click.echo(("Would erase:" if dry_run else "Erased:") + listed)
+    else:
+        click.echo("Nothing in the store holds this value.")
+
+
+@click.command()
+@click.argument("token")
+@with_store()
+async def reveal(store: "Store", token: str) -> None:
+    """Print the real value behind a token. The audit log records who asked."""
+    from coatcheck.audit import erasure
+
+    text = await erasure.reveal(store, token)
+    click.echo("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text.encode())

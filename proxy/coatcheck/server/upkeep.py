@@ -1,0 +1,59 @@
+"""What a proxy does by itself: retention, witnessing other chains, and following its key file."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from coatcheck.audit import retention, witness
+from coatcheck.conversation.failures import log_failure
+from coatcheck.errors import CoatcheckError
+from coatcheck.server import logs
+from coatcheck.server.policies import Policies
+from coatcheck.server.settings import Settings
+from coatcheck.store import clock, master
+from coatcheck.store.store import Store
+
+TICK_SECONDS = 1.0
+_WITNESS_SECONDS = 600
+_RETRY_SECONDS = 60
+
+
+@asynccontextmanager
+async def upkeep(settings: Settings, store: Store, policies: Policies) -> AsyncIterator[None]:
+    tasks = [
+        asyncio.create_task(job) for job in (_tend(settings, store, policies), _follow_key(settings, store))
+    ]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _tend(settings: Settings, store: Store, policies: Policies) -> None:
+    swept, witness_at = None, 0.0
+    while True:
+        try:
+            if time.monotonic() >= witness_at:
+                await witness.record(store, witness.WITNESS)
+                witness_at = time.monotonic() + _WITNESS_SECONDS
+            due = clock.today(), policies.get(settings.policy).policy.retention
+            if due != swept:
+                if removed := await retention.sweep(store, due[1]):
+                    logs.event(logging.INFO, "retention", removed=removed)
+                swept = due
+        except Exception as error:
+            log_failure(error)
+            await asyncio.sleep(_RETRY_SECONDS)
+        await asyncio.sleep(TICK_SECONDS)
+
+
+async def _follow_key(settings: Settings, store: Store) -> None:
+    """The masker must know the key in force, in case a tool prints it after a rotation."""
+    while True:
+        await asyncio.sleep(TICK_SECONDS)
+        with suppress(OSError, ValueError, CoatcheckError):
+            store.master_key = master.find(settings.data_dir) or store.master_key
