@@ -84,7 +84,12 @@ class Exchange:
     async def _open(self, api: Dialogue, toolless: bool = False) -> Conversation:
         incoming = self._incoming
         conversation = Conversation(
-            self._scope, api, incoming.request, folding=incoming.folding, toolless=toolless
+            self._scope,
+            api,
+            incoming.request,
+            host=self._provider.name,
+            folding=incoming.folding,
+            toolless=toolless,
         )
         await conversation.open(incoming.id)
         return conversation

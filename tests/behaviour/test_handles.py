@@ -165,6 +165,16 @@ def test_policy_sets_a_limit_for_one_tool(asked, provider, start):
     assert "ZAM-0020" not in provider.last.text
 
 
+@pytest.mark.parametrize(("orders", "folded"), [(100, False), (300, True)])
+def test_a_long_context_folds_only_what_outweighs_a_hidden_turn(make_agent, provider, orders, folded):
+    for context, expected in ((1, True), (30_000, folded)):
+        agent = make_agent("chat", False, tools=TOOLS)
+        provider.will(call("orders"))
+        agent.say("Mind all of these words. " * context)
+        agent.answer(orders_json(orders))
+        assert ("ZAM-0050" not in provider.last.text) == expected
+
+
 def test_a_client_tool_of_the_same_name_stays_the_clients(asked, provider):
     agent = asked(tools=[*TOOLS, tool("fetch_slice")])
     provider.will(

@@ -16,20 +16,20 @@ from coatcheck.store import clock
 from coatcheck.store.record import PLACE_SIZE, Manifest, Record, new_id
 from coatcheck.tokens import Value
 from coatcheck.wire.api import Dialogue
-from coatcheck.wire.marks import Mark
+from coatcheck.wire.marks import CACHEABLE_BYTES, Mark
 from coatcheck.wire.model import Choice, Messages, Request
 
 _REPLY = Place("the model's reply", sealing=False)
-_CACHEABLE_BYTES = 4096  # providers cache no less than about a thousand tokens
 
 
 class Conversation:
     def __init__(
-        self, scope: Scope, api: Dialogue, request: Request, *, folding: bool, toolless: bool
+        self, scope: Scope, api: Dialogue, request: Request, *, host: str, folding: bool, toolless: bool
     ) -> None:
         self.scope = scope
         self.api = api
         self.request = request
+        self._host = host
         self._folding = folding and not toolless
         line = f"{api.name} {scope.policy.mode} {toolless}".encode()
         self._root = scope.store.keys.digest(scope.owner + line)
@@ -118,9 +118,10 @@ class Conversation:
             prefix.widen(self.api.reply_schema(self.params))
             if (
                 self.scope.policy.prefix.breakpoints
-                and sum(len(r.body) for r in self.everything) > _CACHEABLE_BYTES
+                and sum(len(r.body) for r in self.everything) > CACHEABLE_BYTES
             ):
-                self.api.mark_for_cache(request)
+                head = [record.body for _, record in intake.head.sent]
+                self.params = self.params | self.api.mark_for_cache(request, self._host, head)
 
     def _drop_stale_reasoning(self) -> None:
         """Signed reasoning goes where the client dropped its own, and after any edit of ours."""

@@ -42,7 +42,7 @@ class Intake:
         )
         self.schemas = {slot.name: slot.holder.get(slot.key) for slot in declared}
         tool = prefix.slice_tool_name(set(self.schemas))
-        self.folder = Folder(api, scope.policy, scope.store.keys, scope.client, tool)
+        self.folder = Folder(api, scope.policy, scope.store.keys, scope.client, tool, self._bytes_so_far)
         self.past: list[Record] = []  # history that the provider keeps, and the client only names
         self.history = History()
         self.records: list[Record] = []
@@ -211,6 +211,9 @@ class Intake:
             record.handles = tuple(fold.handle for fold in folded)
         record.state, record.readable = state, self.ending.readable
         return record
+
+    def _bytes_so_far(self) -> int:
+        return sum(len(record.body) for record in (*self.head.records, *self.past, *self.records))
 
     def _before(self) -> Record | None:
         return self.records[-1] if self.records else self.past[-1] if self.past else None

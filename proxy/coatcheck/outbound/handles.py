@@ -1,6 +1,6 @@
 """Fold big results into handles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
@@ -13,6 +13,10 @@ from coatcheck.store.keys import Keys
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.call import Call
 from coatcheck.wire.model import Messages, Slot
+
+# A hidden turn rereads the whole context, at a tenth of the price. Past about 75,000 tokens, that
+# costs more than a result at the default limit does in ten requests, so the limit grows in step.
+_LONG_CONTEXT_BYTES = 300_000
 
 
 def result_prefix(policy: Policy, text: str) -> str:
@@ -30,6 +34,7 @@ class Folder:
     keys: Keys
     client: str
     tool: str  # the name of the slice tool
+    context: Callable[[], int]  # the bytes that stand before the turn in hand
     originals: dict[str, str] = field(default_factory=dict)
 
     def fold(
@@ -74,5 +79,7 @@ class Folder:
             return size > own
         if size <= limits.above_tokens or size > limits.files_above_tokens:
             return size > limits.above_tokens
+        if size <= limits.above_tokens * self.context() / _LONG_CONTEXT_BYTES:
+            return False
         reads_files = any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in limits.file_tools)
         return not (reads_files or slices.is_source(text))

@@ -109,8 +109,12 @@ class Dialogue(Api):
         """Parameters that resume from the provider's own id for the last round of a reply."""
         return params
 
-    def mark_for_cache(self, request: Request) -> None:
-        """Set cache marks, if this provider caches nothing without them."""
+    @abstractmethod
+    def mark_for_cache(self, request: Request, host: str, head: Sequence[bytes]) -> dict[str, Json]:
+        """Set the cache marks that help at `host`, and return the parameters that do.
+
+        `head` is the tools and system prompt, as they are sent.
+        """
 
 
 def _plain(message: Json) -> Json:

@@ -10,6 +10,7 @@ from coatcheck.wire.json import Json, objects
 
 KEYS = ("cache_control", "prompt_cache_breakpoint")
 LAST = 1 << 30
+CACHEABLE_BYTES = 4096  # providers cache no less than about a thousand tokens
 _NESTS = ("content", "output")
 _IDS = ("tool_use_id", "tool_call_id", "call_id", "id", "name")
 _UNMARKABLE = ("thinking", "redacted_thinking", "reasoning")

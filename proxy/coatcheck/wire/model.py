@@ -46,6 +46,10 @@ class Request:
     def has_tools(self) -> bool:
         return any(turn.role == "tools" for turn in self.head)
 
+    @property
+    def marked(self) -> bool:
+        return any(turn.marks for turn in (*self.head, *self.turns))
+
 
 @dataclass(slots=True)
 class Slot:

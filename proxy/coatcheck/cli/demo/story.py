@@ -17,7 +17,7 @@ ORDERS = [
     for n in range(300)
 ]
 _SCHEMAS = {"list_orders": {"pesel": "string"}, "charge_card": {"card_number": "string", "amount": "number"}}
-_TOOLS = [
+TOOLS = [
     {
         "type": "function",
         "function": {
@@ -58,7 +58,7 @@ async def tell(client: httpx2.AsyncClient, model: ScriptedModel) -> None:
     messages: list[dict[str, Any]] = [{"role": "user", "content": QUESTION}]
     direct = 0
     while True:
-        body = {"model": "scripted", "tools": _TOOLS, "messages": messages}
+        body = {"model": "scripted", "tools": TOOLS, "messages": messages}
         direct += count(json.dumps(body))
         before = len(model.requests)
         reply = (

@@ -122,13 +122,12 @@ class Anthropic(Dialogue):
         blocks = [block for block in _blocks(messages) if block.get("type") not in rules.SIGNED]
         return [messages[0] | {"content": blocks or _as_blocks("(no text)")}]
 
-    def mark_for_cache(self, request: Request) -> None:
-        if "cache_control" not in request.params and not any(
-            turn.marks for turn in (*request.head, *request.turns)
-        ):
+    def mark_for_cache(self, request: Request, host: str, head: Sequence[bytes]) -> dict[str, Json]:
+        if "cache_control" not in request.params and not request.marked:
             for turn in request.head[-1:]:
                 turn.marks = [Mark(((None, LAST),), _EPHEMERAL)]
             request.turns[-1].marks = [Mark(((None, LAST), (None, LAST)), _EPHEMERAL)]
+        return {}
 
 
 def _blocks(messages: Messages) -> list[dict[str, Json]]:

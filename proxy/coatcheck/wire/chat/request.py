@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from coatcheck.wire import marks
+from coatcheck.wire import marks, openai_cache
 from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
 from coatcheck.wire.call import Call
 from coatcheck.wire.chat import rules
@@ -104,6 +104,9 @@ class Chat(Dialogue):
             if call.id in results
         ]
         return in_call_order([*ours, *messages], "tool_call_id", [call.id for call in calls])
+
+    def mark_for_cache(self, request: Request, host: str, head: Sequence[bytes]) -> dict[str, Json]:
+        return openai_cache.hint(request, self.field, host, head)
 
     def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]:
         return params | {"function_call" if "functions" in params else "tool_choice": "none"}

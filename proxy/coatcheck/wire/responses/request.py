@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from coatcheck.errors import Refused
-from coatcheck.wire import marks
+from coatcheck.wire import marks, openai_cache
 from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dig, objects
@@ -153,6 +153,9 @@ class Responses(Dialogue):
     def answer(self, messages: Messages, results: Mapping[str, str], calls: Sequence[Call]) -> Messages:
         ours = [output_for(call, results[call.id]) for call in calls if call.id in results]
         return in_call_order([*ours, *messages], "call_id", [call.id for call in calls])
+
+    def mark_for_cache(self, request: Request, host: str, head: Sequence[bytes]) -> dict[str, Json]:
+        return openai_cache.hint(request, self.field, host, head)
 
     def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]:
         return params | {"tool_choice": "none"}
