@@ -1,12 +1,17 @@
-"""Fixtures. Tests share one proxy and one provider, and each calls with a key of its own."""
+"""Fixtures. Tests share one proxy and one provider, and each calls with a key of its own.
+
+Proxies run on SQLite, or on PostgreSQL if COATCHECK_TEST_DATABASE holds a URL.
+"""
 
 import uuid
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from coatcheck.server.settings import Settings
 from tests.support.agents import STATEFUL, STATELESS
+from tests.support.database import empty_database, give_key
 from tests.support.provider import Provider
 from tests.support.proxy import Proxy
 
@@ -33,26 +38,35 @@ def provider(_provider):
 @pytest.fixture(scope="session")
 def proxy(_provider, tmp_path_factory):
     """The shared proxy, on the default policy."""
-    proxy = Proxy(Settings(tmp_path_factory.mktemp("data"), upstream=_provider.url))
-    yield proxy
-    proxy.stop()
+    data_dir = tmp_path_factory.mktemp("data")
+    with empty_database() as database:
+        if database:
+            give_key(data_dir)
+        proxy = Proxy(Settings(data_dir, database, upstream=_provider.url))
+        yield proxy
+        proxy.stop()
 
 
 @pytest.fixture
 def start(provider, tmp_path):
     """Starts a proxy with a store of its own. `policy` is YAML, kept in `policy.yaml` for editing."""
-    started = []
+    databases = {}
 
     def start(policy=None, **changes):
         if policy:
             (tmp_path / "policy.yaml").write_text(policy)
             changes["policy"] = str(tmp_path / "policy.yaml")
-        started.append(Proxy(Settings(**{"data_dir": tmp_path / "data", "upstream": provider.url} | changes)))
-        return started[-1]
+        data_dir = changes.setdefault("data_dir", tmp_path / "data")
+        if data_dir not in databases:
+            databases[data_dir] = stack.enter_context(empty_database())
+        if changes.setdefault("database", databases[data_dir]):
+            give_key(data_dir)
+        proxy = Proxy(Settings(**{"upstream": provider.url} | changes))
+        stack.callback(proxy.stop)
+        return proxy
 
-    yield start
-    for proxy in started:
-        proxy.stop()
+    with ExitStack() as stack:
+        yield start
 
 
 @pytest.fixture(params=["plain", "streamed"])

@@ -8,6 +8,7 @@ from coatcheck.cli.audit import audit
 from coatcheck.cli.clients import clients
 from coatcheck.cli.demo import demo
 from coatcheck.cli.keys import keys
+from coatcheck.cli.move import move
 from coatcheck.cli.ops import ops
 from coatcheck.cli.policy import policy
 from coatcheck.cli.replay import replay
@@ -36,6 +37,7 @@ main.add_command(clients)
 main.add_command(demo)
 main.add_command(forget)
 main.add_command(keys)
+main.add_command(move)
 main.add_command(ops)
 main.add_command(policy)
 main.add_command(replay)

@@ -7,6 +7,8 @@ import click
 
 from coatcheck.cli.options import option, store_options
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 
 def _base_url(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
     if url and not url.startswith(("http://", "https://")):
@@ -26,7 +28,14 @@ def _base_url(_context: click.Context, _option: click.Parameter, url: str | None
 @option("--policy", metavar="NAME|FILE", default="default", show_default=True)
 @store_options
 @option(
-    "--timeout", type=float, default=600, show_default=True, help="Seconds that a provider may stay silent."
+    "--workers", type=click.IntRange(1), default=1, show_default=True, help="Processes that share the port."
+)
+@option(
+    "--timeout",
+    type=click.FloatRange(0.01),
+    default=600,
+    show_default=True,
+    help="Seconds that a provider may stay silent.",
 )
 @option(
     "--keepalive",
@@ -35,19 +44,28 @@ def _base_url(_context: click.Context, _option: click.Parameter, url: str | None
     show_default=True,
     help="Seconds between pings on a quiet stream.",
 )
-@option("--ca-file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Also trust this CA.")
+@option(
+    "--drain",
+    type=click.IntRange(0),
+    default=120,
+    show_default=True,
+    help="Seconds that requests in flight get to finish after SIGTERM.",
+)
+@option("--ca-file", type=_FILE, help="Also trust this CA for the provider.")
+@option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
+@option("--tls-key", type=_FILE, help="Its key, unless the same file holds it.")
 @option("--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info")
-def serve(host: str, port: int, log_level: str, **settings: Any) -> None:
+def serve(host: str, port: int, workers: int, **options: Any) -> None:
     """Run the proxy."""
-    from coatcheck.server import logs
-    from coatcheck.server.run import build_server, listen
+    from coatcheck.server import run
     from coatcheck.server.settings import Settings
 
-    logs.configure(log_level)
-    server = build_server(Settings(**settings))
-    with listen(host, port) as listener:
-        address = f"[{host}]" if ":" in host else host
-        click.echo(
-            f"Coatcheck is ready. Set your client's base_url to http://{address}:{listener.getsockname()[1]}/v1"
-        )
-        server.run([listener])
+    settings = Settings(**options)
+    if settings.tls_key and not settings.tls_cert:
+        raise click.UsageError("--tls-key needs --tls-cert.")
+    origin = f"{'https' if settings.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}"
+
+    def announce(port: int) -> None:
+        click.echo(f"Coatcheck is ready. Set your client's base_url to {origin}:{port}/v1")
+
+    run.serve(settings, host, port, workers, announce)

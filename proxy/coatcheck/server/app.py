@@ -1,5 +1,6 @@
 """The application: every route that the proxy answers. Any other is refused, never relayed."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ _POSTS = (
     Endpoint("/completions", Completions()),
 )
 _GETS = (Endpoint("/models", Models()), Endpoint("/models/{name:path}", Models()))
+_READY_SECONDS = 4
 _BASES = ("/v1", "/openai/v1", "/openai", "/openai/deployments/{model}")  # all but the first are Azure's
 
 
@@ -80,9 +82,12 @@ def create_app(settings: Settings) -> Starlette:
     gateway.observers.append(metrics.observe)
 
     @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[None]:
+    async def lifespan(_app: Starlette) -> AsyncIterator[None]:
         async with upkeep(settings, store, policies):
             yield
+        for _ in range(500):  # exchanges cut off by the end of the drain still write their last entry
+            if gateway.in_flight:
+                await asyncio.sleep(0.01)
         await gateway.network.close()
         await metrics.close()
         await store.close()
@@ -92,7 +97,9 @@ def create_app(settings: Settings) -> Starlette:
 
     async def readyz(_: Request) -> Response:
         try:
-            await store.journal.probe()
+            await asyncio.wait_for(store.journal.probe(), _READY_SECONDS)
+        except TimeoutError:
+            return PlainTextResponse(f"The store took no write in {_READY_SECONDS} seconds.\n", 503)
         except StoreError as error:
             return PlainTextResponse(f"{error}\n", 503)
         return PlainTextResponse("ready\n")

@@ -35,10 +35,10 @@ async def read(receive: Receive, headers: dict[str, str]) -> bytes:
         more = message.get("more_body", False)
     encoding = headers.get("content-encoding", "identity").strip().lower()
     body = b"".join(chunks)
-    return body if encoding == "identity" else await asyncio.to_thread(_decompress, body, encoding)
+    return body if encoding == "identity" else await asyncio.to_thread(decompress, body, encoding)
 
 
-def _decompress(body: bytes, encoding: str) -> bytes:
+def decompress(body: bytes, encoding: str) -> bytes:
     try:
         if encoding == "gzip":
             plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES + 1)

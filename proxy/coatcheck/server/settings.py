@@ -1,15 +1,19 @@
 """How one proxy is set up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     data_dir: Path
-    database: str | None = None
+    database: str | None = field(default=None, repr=False)  # it can hold a password
     upstream: str | None = None
     policy: str = "default"
     timeout: float = 600  # seconds that a provider may stay silent
     ca_file: Path | None = None
     keepalive: float = 10  # seconds between frames on a quiet stream
+    drain: int = 120  # seconds that requests in flight get after a signal to stop
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    log_level: str = "info"

@@ -13,6 +13,10 @@ class StoreError(CoatcheckError):
     pass
 
 
+class BadData(StoreError):
+    """The database is well, and wrote nothing, because it cannot hold one of the rows."""
+
+
 class Database(Protocol):
     local: bool  # reads are quick enough to run on the event loop
 
@@ -20,6 +24,8 @@ class Database(Protocol):
 
     def transact(self, writes: Sequence[Write]) -> list[Row]:
         """Run all the writes or none, durably, and return whatever rows they return."""
+
+    def has_table(self, name: str) -> bool: ...
 
     def close(self) -> None: ...
 

@@ -30,8 +30,7 @@ MIGRATIONS = (
 
 
 def migrate(database: Database) -> None:
-    database.transact([("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)", [()])])
-    version = _version(database)
+    version = current_version(database)
     if version > len(MIGRATIONS):
         raise StoreError(
             f"The store has format {version}, and this Coatcheck knows formats up to {len(MIGRATIONS)}. "
@@ -39,12 +38,16 @@ def migrate(database: Database) -> None:
         )
     for number, statements in enumerate(MIGRATIONS[version:], version + 1):
         try:
-            claim = ("INSERT INTO migrations VALUES (?)", [(number,)])
-            database.transact([claim, *((statement, [()]) for statement in statements)])
+            table = "CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)"
+            claim = f"INSERT INTO migrations VALUES ({number})"
+            database.transact([(statement, [()]) for statement in (table, claim, *statements)])
         except StoreError:
-            if _version(database) < number:  # else another process got there first
+            if current_version(database) < number:  # else another process got there first
                 raise
 
 
-def _version(database: Database) -> int:
+def current_version(database: Database) -> int:
+    """0 for an empty database."""
+    if not database.has_table("migrations"):
+        return 0
     return int(database.query("SELECT coalesce(max(version), 0) FROM migrations")[0][0])

@@ -1,15 +1,23 @@
 """The embedded engine: SQLite with a write-ahead log and a full sync on every commit."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import apsw
 
-from coatcheck.store.database import Row, StoreError, Write
+from coatcheck.store.database import BadData, Row, StoreError, Write
 
 _BUSY_MS = 20_000
+_PRAGMAS = {
+    "journal_mode": "wal",
+    "synchronous": "full",
+    "secure_delete": "on",
+    "journal_size_limit": 64 << 20,
+}
+_TABLES = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+_BAD_DATA = apsw.ConstraintError, apsw.TooBigError, OverflowError, UnicodeError
 
 
 class Sqlite:
@@ -26,7 +34,7 @@ class Sqlite:
         connection = apsw.Connection(str(self._path))
         connection.set_busy_timeout(_BUSY_MS)
         connection.transaction_mode = "IMMEDIATE"
-        for pragma, value in (("journal_mode", "wal"), ("synchronous", "full"), ("secure_delete", "on")):
+        for pragma, value in _PRAGMAS.items():
             connection.pragma(pragma, value)
         return connection
 
@@ -34,6 +42,8 @@ class Sqlite:
     def _errors(self) -> Iterator[None]:
         try:
             yield
+        except _BAD_DATA as error:
+            raise BadData(f"SQLite refused the data ({type(error).__name__}).") from None
         except apsw.Error as error:
             raise StoreError(f"The store at {self._path} failed: {error}") from None
 
@@ -48,6 +58,23 @@ class Sqlite:
                 rows += connection.executemany(sql, runs)
         return rows
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM sqlite_schema WHERE name = ?", (name,)))
+
     def close(self) -> None:
         self._reader.close()
         self._writer.close()
+
+
+@contextmanager
+def tables(path: Path) -> Iterator[Iterable[tuple[str, Iterable[Row]]]]:
+    """Every table's name and rows, from a store that nobody else can open meanwhile."""
+    try:
+        with closing(apsw.Connection(str(path))) as connection:
+            connection.execute("PRAGMA locking_mode = exclusive; BEGIN EXCLUSIVE").fetchall()
+            names = [str(name) for (name,) in connection.execute(_TABLES)]
+            yield ((name, connection.execute(f"SELECT * FROM {name}")) for name in names)
+    except apsw.BusyError:
+        raise StoreError(f"The store at {path} is in use. Stop its proxy first.") from None
+    except apsw.Error as error:
+        raise StoreError(f"The store at {path} failed: {error}") from None

@@ -12,7 +12,7 @@ from coatcheck.store.items import Items
 from coatcheck.store.journal import Journal
 from coatcheck.store.keys import Keys
 from coatcheck.store.ledger import Ledger
-from coatcheck.store.migrations import migrate
+from coatcheck.store.migrations import current_version, migrate
 from coatcheck.store.sqlite import Sqlite
 from coatcheck.store.summary import Summary
 from coatcheck.store.vault import Vault
@@ -41,8 +41,10 @@ def open_store(data_dir: Path, url: str | None = None, *, create: bool = True) -
     try:
         database = _connect(data_dir, url, create)
         try:
+            if url and not create and not current_version(database):
+                raise CoatcheckError("There is no store in that database. Check the name in --database.")
             migrate(database)
-            return Store(database, *_unlock(database, data_dir))
+            return Store(database, *_unlock(database, data_dir, shared=bool(url)))
         except BaseException:
             database.close()
             raise
@@ -52,26 +54,36 @@ def open_store(data_dir: Path, url: str | None = None, *, create: bool = True) -
 
 def _connect(data_dir: Path, url: str | None, create: bool) -> Database:
     if url:
-        raise CoatcheckError("Only SQLite is supported.")
+        from coatcheck.store.postgres import Postgres  # its driver is slow to import
+
+        return Postgres(url)
     if not create and not (data_dir / FILE).exists():
         raise CoatcheckError(f"There is no store in {data_dir}. Name its folder with --data-dir.")
     data_dir.mkdir(0o700, parents=True, exist_ok=True)
     return Sqlite(data_dir / FILE)
 
 
-def _unlock(database: Database, data_dir: Path) -> tuple[str, Keys]:
+def _unlock(database: Database, data_dir: Path, shared: bool) -> tuple[str, Keys]:
     select = "SELECT value FROM meta WHERE name LIKE 'secret%'"
     if not database.query(select) and master.find(data_dir) is None:
+        if shared:  # a key made here would be lost with this replica, and the store with it
+            raise CoatcheckError(
+                f"PostgreSQL needs a master key. Make one with `openssl rand -hex 32`, keep it safe, "
+                f"and give it to every replica as {master.VARIABLE}."
+            )
         data_dir.mkdir(0o700, parents=True, exist_ok=True)
         master.create(data_dir / master.FILE, master.generate())
     key = master.find(data_dir)
     where = master.VARIABLE if os.environ.get(master.VARIABLE) else str(data_dir / master.FILE)
+    hint = f" Every replica needs the same {master.VARIABLE}." if shared else ""
     if key is None:
-        raise CoatcheckError(f"This store has a master key. Set {master.VARIABLE}, or put back {where}.")
+        raise CoatcheckError(
+            f"This store has a master key. Set {master.VARIABLE}, or put back {where}.{hint}"
+        )
     if not database.query(select):
         insert = "INSERT INTO meta VALUES ('secret', ?) ON CONFLICT DO NOTHING"
         database.transact([(insert, [(master.wrap(key, os.urandom(32)),)])])
     for (wrapped,) in database.query(select):
         if secret := master.unwrap(key, wrapped):
             return key, Keys(secret)
-    raise CoatcheckError(f"Wrong master key: the one in {where} does not open this store.")
+    raise CoatcheckError(f"Wrong master key: the one in {where} does not open this store.{hint}")
