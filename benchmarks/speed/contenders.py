@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import secrets
 import socket
 import subprocess
 import sys
@@ -63,8 +64,9 @@ def ours(name: str, origin: str, database: str | None = None) -> Iterator[Conten
         if name != "pass-through":
             command = [COATCHECK, "serve", "--port", str(port), "--upstream", f"{origin}/v1"]
             command += ["--data-dir", f"{folder}/data", *(["--database", database] if database else [])]
+        env = {"COATCHECK_KEY": secrets.token_hex(32), **os.environ} if database else None
         began = time.perf_counter()
-        with subprocess.Popen(command, stdout=log, stderr=log) as process:
+        with subprocess.Popen(command, env=env, stdout=log, stderr=log) as process:
             try:
                 while not _ready(port):
                     if process.poll() is not None:
