@@ -124,12 +124,19 @@ def test_no_request_can_add_a_label(start, provider, make_agent):
     for number in range(3):
         say(proxy, "Hello.", model=f"mine{number}")
         proxy.post(f"/mine{number}", json={})
-        client = make_agent("chat", False, on=proxy, tools=[tool(f"mine{number}")], system="mine: a")
+        client = make_agent("chat", False, on=proxy, tools=[tool(f"mine\0\n{number}")], system="mine: a")
         client.say(f"Hello, {number}.")
         client.tools = [tool("mine_too")]
         client.say("Again.")
     assert "mine" not in page(proxy)
     assert scrape(proxy)["prefix_breaks_total tool"] == 3
+
+
+def test_a_wild_usage_figure_does_not_stop_the_counting(start, provider):
+    proxy = start()
+    provider.will(Say("a", prompt_tokens=2**63 - 1), Say("b", prompt_tokens=7))
+    assert [say(proxy, text).status_code for text in "ab"] == [200, 200]
+    assert scrape(proxy)["provider_tokens_total fresh"] == 7
 
 
 def test_totals_are_kept_up_with_nobody_looking(start, monkeypatch):

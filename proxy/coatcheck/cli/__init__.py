@@ -6,6 +6,7 @@ import click
 
 from coatcheck.cli.audit import audit
 from coatcheck.cli.clients import clients
+from coatcheck.cli.console import admin_key
 from coatcheck.cli.demo import demo
 from coatcheck.cli.keys import keys
 from coatcheck.cli.move import move
@@ -32,6 +33,7 @@ def main() -> None:
     """Keep sensitive values and bulky tool results away from LLM providers."""
 
 
+main.add_command(admin_key)
 main.add_command(audit)
 main.add_command(clients)
 main.add_command(demo)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from coatcheck.cli.console import console_options, way_in
 from coatcheck.cli.options import option, store_options
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -54,6 +55,7 @@ def _base_url(_context: click.Context, _option: click.Parameter, url: str | None
 @option("--ca-file", type=_FILE, help="Also trust this CA for the provider.")
 @option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
 @option("--tls-key", type=_FILE, help="Its key, unless the same file holds it.")
+@console_options
 @option("--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info")
 def serve(host: str, port: int, workers: int, **options: Any) -> None:
     """Run the proxy."""
@@ -67,5 +69,6 @@ def serve(host: str, port: int, workers: int, **options: Any) -> None:
 
     def announce(port: int) -> None:
         click.echo(f"Coatcheck is ready. Set your client's base_url to {origin}:{port}/v1")
+        click.echo(way_in(f"{origin}:{port}", settings))
 
     run.serve(settings, host, port, workers, announce)

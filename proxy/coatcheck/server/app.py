@@ -12,6 +12,7 @@ from starlette.routing import BaseRoute, Route
 from starlette.types import Receive, Scope, Send
 
 from coatcheck.errors import Refused
+from coatcheck.server.console import Console
 from coatcheck.server.gateway import Endpoint, Gateway
 from coatcheck.server.metrics import Metrics
 from coatcheck.server.outlet import Outlet
@@ -110,6 +111,7 @@ def create_app(settings: Settings) -> Starlette:
         for method, endpoints in (("POST", _POSTS), ("GET", _GETS))
         for endpoint in endpoints
     ]
-    routes.append(Route("/metrics", metrics.page))
+    console = Console(gateway, {endpoint.route: endpoint.api for endpoint in _POSTS})
+    routes += Route("/metrics", metrics.page), Route("/console", console), Route("/console/{_:path}", console)
     routes += Route("/healthz", healthz), Route("/readyz", readyz), Route("/{path:path}", _Unknown(gateway))
     return Starlette(routes=routes, lifespan=lifespan)

@@ -17,3 +17,5 @@ class Settings:
     tls_cert: Path | None = None
     tls_key: Path | None = None
     log_level: str = "info"
+    admin_key: str | None = field(default=None, repr=False)  # else it follows from the store's keys
+    price: float = 3  # dollars for a million input tokens

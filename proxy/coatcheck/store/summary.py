@@ -6,6 +6,7 @@ there are and whenever one dies.
 """
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -44,6 +45,8 @@ WINDOWS = {
 DURATIONS_MS = (10, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 120_000, 300_000)
 _FINEST = WINDOWS["5m"].step
 _UNBOUNDED = ("break", "client")  # these are kept in windows only, which expire
+_CONTROLS = re.compile("[\0-\x1f]")
+_MOST = 10**10  # a provider's wild figure must not overflow a total, and stop all counting
 _BATCH, _BATCHES = 100, 200  # a batch holds the event loop for about a millisecond
 
 _BEHIND = """SELECT DISTINCT checkpoints.chain, coalesce(counted.seq, 0) FROM checkpoints
@@ -109,7 +112,8 @@ class Summary:
                     entry = entries.decode(text)
                     start = entry.time - entry.time % _FINEST
                     for measure, label, amount in _measures(entry):
-                        sums[start, measure, label] += amount
+                        if 0 < amount < _MOST:
+                            sums[start, measure, label] += amount
             seq = rows[-1][0] if rows else seq
             if len(rows) < _BATCH:
                 return sums, seq, False
@@ -121,12 +125,11 @@ def _writes(sums: Sums) -> list[Write]:
     oldest = {window.step: window.starts(clock.now())[0] for window in WINDOWS.values()}
     rows: defaultdict[tuple[int, int, str, str], int] = defaultdict(int)
     for (time, measure, label), amount in sums.items():
-        if amount:
-            if measure not in _UNBOUNDED:
-                rows[0, 0, measure, label] += amount
-            for step, start in oldest.items():
-                if time >= start:
-                    rows[step, time - time % step, measure, label] += amount
+        if measure not in _UNBOUNDED:
+            rows[0, 0, measure, label] += amount
+        for step, start in oldest.items():
+            if time >= start:
+                rows[step, time - time % step, measure, label] += amount
     # In one order, so that two replicas cannot each hold a row that the other waits for.
     added = [(*key, amount) for key, amount in sorted(rows.items())]
     return [(_ADD, added), (_EXPIRE, list(oldest.items()))] if added else []
@@ -161,11 +164,8 @@ def _of_round(sent: Sent) -> Iterator[tuple[str, str, int]]:
             part = cache.place.removeprefix("the ").partition(" ")[0]
             place = "a turn" if part == "turn" else cache.place
             yield "breaks", {"tools": "tool"}.get(part, part), 1
-            yield (
-                "break",
-                "\n".join(" ".join(text.split()) for text in (place[:200], cache.cause, cache.pattern)),
-                1,
-            )
+            texts = place[:200], cache.cause, cache.pattern  # a tool's name can hold what no database takes
+            yield "break", "\n".join(_CONTROLS.sub(" ", text) for text in texts), 1
 
 
 def _of_exchange(ended: Ended) -> Iterator[tuple[str, str, int]]:

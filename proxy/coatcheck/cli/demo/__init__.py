@@ -2,12 +2,15 @@
 
 import click
 
+from coatcheck.cli.options import option
+
 
 @click.command()
-def demo() -> None:
+@option("--console", is_flag=True, help="Then add more traffic, and leave the console open on it.")
+def demo(console: bool) -> None:
     """Show the proxy at work, offline, in front of a scripted model."""
     import asyncio
 
     from coatcheck.cli.demo.run import run
 
-    asyncio.run(run())
+    asyncio.run(run(console))

@@ -1,6 +1,9 @@
 """Start the real proxy and the scripted model on loopback, and run the story through them."""
 
 import asyncio
+import logging
+import signal
+import socket
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -10,15 +13,19 @@ import click
 import httpx2
 import uvicorn
 
+from coatcheck.cli.demo import traffic
 from coatcheck.cli.demo.model import ScriptedModel
 from coatcheck.cli.demo.story import tell
+from coatcheck.server.console.access import derived_key
 from coatcheck.server.run import build_server, listen
 from coatcheck.server.settings import Settings
+from coatcheck.store.store import open_store
 
 
 @asynccontextmanager
 async def _serving(server: uvicorn.Server) -> AsyncIterator[str]:
     with listen("127.0.0.1", 0) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio's own loop leaves it off
         task = asyncio.create_task(server.serve([listener]))
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -27,7 +34,7 @@ async def _serving(server: uvicorn.Server) -> AsyncIterator[str]:
             await task
 
 
-async def run() -> None:
+async def run(console: bool) -> None:
     click.echo("The proxy is the real one. The model is scripted: no key, and nothing leaves this machine.")
     model = ScriptedModel()
     async with AsyncExitStack() as stack:
@@ -39,3 +46,23 @@ async def run() -> None:
         )
         client = await stack.enter_async_context(httpx2.AsyncClient(base_url=f"{proxy}/v1", trust_env=False))
         await tell(client, model)
+        if console:
+            await _stay_open(client, folder, proxy)
+
+
+async def _stay_open(client: httpx2.AsyncClient, folder: Path, origin: str) -> None:
+    logging.getLogger("coatcheck").setLevel(logging.ERROR)  # the refusals to come are on purpose
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+    store = open_store(folder)
+    try:
+        office = traffic.Office(client, await traffic.enrol(store, folder))
+    finally:
+        await store.close()
+    await office.open()
+    click.echo(f"\nThe console is open at {click.style(f'{origin}/console?live', bold=True)}")
+    click.echo(f"Its admin key, for this run only: {derived_key(store)}")
+    click.echo("Four scripted clients send requests for five minutes. Ctrl-C stops and deletes everything.")
+    await office.work(300, stop)
+    await stop.wait()

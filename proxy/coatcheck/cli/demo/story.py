@@ -16,21 +16,23 @@ ORDERS = [
     {"numer": f"ZAM-{n:04}", "kwota": 100 + n, "status": "zrealizowane", "email": f"klient{n}@corp.test"}
     for n in range(300)
 ]
-_SCHEMAS = {"list_orders": {"pesel": "string"}, "charge_card": {"card_number": "string", "amount": "number"}}
-TOOLS = [
-    {
-        "type": "function",
-        "function": {
-            "name": name,
-            "parameters": {
-                "type": "object",
-                "properties": {key: {"type": kind} for key, kind in schema.items()},
-            },
-        },
-    }
-    for name, schema in _SCHEMAS.items()
-]
+_SCHEMAS = {
+    "read_file": {"path": "string"},
+    "http_request": {"url": "string"},
+    "list_orders": {"pesel": "string"},
+    "charge_card": {"card_number": "string", "amount": "number"},
+}
 _COLOURS = {"client sent": "yellow", "provider saw": "green", "tool received": "yellow", "client got": "cyan"}
+
+
+def tools(*names: str) -> list[dict[str, Any]]:
+    def schema(name: str) -> dict[str, Any]:
+        return {"type": "object", "properties": {key: {"type": kind} for key, kind in _SCHEMAS[name].items()}}
+
+    return [{"type": "function", "function": {"name": name, "parameters": schema(name)}} for name in names]
+
+
+TOOLS = tools("list_orders", "charge_card")
 
 
 def _show(label: str, text: str) -> None:
