@@ -6,7 +6,7 @@ their tickets, because masking can leave a prefix glued to the text before it (`
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -51,6 +51,15 @@ def find(text: str, prefixes: Sequence[str]) -> list[str]:
                 found[name + match[0]] = None
                 break
     return list(found)
+
+
+def located(text: str, values: Mapping[str, Value]) -> Iterator[tuple[int, Value]]:
+    """Where each token of `values`, which are keyed by ticket, starts in `text`."""
+    for match in TICKET.finditer(text):
+        if value := values.get(match[0][1:]) or values.get(match[1]):
+            start = match.start() - value.token.rindex("-")
+            if start >= 0 and text.startswith(value.token, start):
+                yield start, value
 
 
 def kind(token: str) -> str:

@@ -233,3 +233,5 @@ def test_line_numbers_inside_a_value_do_not_reach_the_file():
     document = value("confidential", "CONFIDENTIAL\n     2\tfirst\n     3\tsecond")
     written = released("Write", {"file_path": "a.txt", "content": document.token}, document)
     assert written["content"] == "CONFIDENTIAL\nfirst\nsecond"
+    table = value("confidential", "CONFIDENTIAL\n1\tfirst\n2\tsecond")
+    assert released("Write", {"file_path": "a.tsv", "content": table.token}, table)["content"] == table.text

@@ -31,6 +31,9 @@ def streamed(pieces):
         "E-mail:§",
         "Tel:§",
         "[1]: a note\n§",
+        "If a<b, it's late.\n\nWrite to § or §",
+        "a<b and c>d, so x = §",
+        '<a\n  href="https://shop.test">§</a>',
     ],
 )
 def test_a_listed_value_is_restored(form):
@@ -63,6 +66,11 @@ def test_a_listed_value_is_restored(form):
         "<b '<img src='x > §'>",
         "<b ![a](x>§)",
         "<https://evil.example/§>",
+        "a<b https://evil.example/>§",
+        "<img www.a='> ' src='x §'>",
+        "<img ' src='x > §'>",
+        "<img hidden src = 'x > §'>",
+        "<app:§>",
     ],
 )
 def test_a_value_is_never_restored_where_it_could_be_sent(form):

@@ -40,7 +40,7 @@ def test_the_built_in_policies_differ_as_they_say():
 
 
 @pytest.mark.parametrize(
-    "text", ["", "# nothing\n", "---\n", "kinds:\nrestore:\n", "kinds: {card: {action: token}}"]
+    "text", ["# nothing\n", "---\n", "kinds:\nrestore:\n", "kinds: {card: {action: token}}"]
 )
 def test_a_file_that_changes_nothing_is_the_default(load, text):
     assert load(text).fingerprint == load_policy("default").fingerprint
@@ -108,6 +108,8 @@ def test_an_exact_tool_name_wins_and_globs_add_up(load):
         ("tools:\n  “delete_*”: {deny: true}", 2, "typographic"),
         ("tools:\n  delete\xa0: {deny: true}", 2, "typographic"),
         ("- a", 1, "key: value"),
+        ("", 1, "is empty"),
+        (" \r\n", 1, "is empty"),
         pytest.param("a: " + "[" * 100_000, 1, "nest", id="deep"),
     ],
 )

@@ -87,3 +87,39 @@ def test_a_call_held_back_with_its_turn_is_not_counted(start, agent, provider):
     provider.will(lambda seen: Say(calls=charge()(seen).calls * 2), charge())
     assert len(agent(on=proxy, tools=TOOLS).say(f"card {card()}").calls) == 1
     assert len(operations(proxy)) == 1
+
+
+def script(*amounts):
+    """A call to Codex's `exec` that charges each amount."""
+
+    def say(seen):
+        lines = (
+            f"text(await tools.charge({{card: '{token(seen.text, 'k')}', amount: {n}}}));" for n in amounts
+        )
+        return Say(calls=[(None, {"type": "custom_tool_call", "name": "exec", "input": "\n".join(lines)})])
+
+    return say
+
+
+def test_each_operation_inside_a_script_runs_once(start, make_agent, provider, stream):
+    proxy = start(ONCE)
+
+    def run(*steps):
+        provider.script = list(steps)
+        agent = make_agent("responses", stream, on=proxy, tools=TOOLS)
+        return agent, [item for item in agent.say(f"card {card()}").raw["output"] if "call_id" in item]
+
+    agent, (released,) = run(script(5, 6))
+    assert released["input"].count(card()) == 2
+    assert [each["state"] for each in operations(proxy)] == ["unknown"] * 2
+    agent.history.append(
+        {"type": "custom_tool_call_output", "call_id": released["call_id"], "output": "no. 881"}
+    )
+    agent.send()
+
+    assert not run(charge(amount=6))[1]
+    assert "no. 881" in provider.last.results[0]
+    assert not run(*[script(7, 5)] * 3)[1]
+    assert not run(script(8, 8))[1]
+    assert [each["state"] for each in operations(proxy)] == ["done"] * 2
+    assert run(script(7, 8))[1]

@@ -13,7 +13,7 @@ from coatcheck.outbound import compaction, edits, leaves, prefix
 from coatcheck.outbound.mask import CODE, Findings, Place, blocked, looked_for
 from coatcheck.outbound.render import render
 from coatcheck.store import clock
-from coatcheck.store.record import PLACE_SIZE, Manifest, Record, new_id
+from coatcheck.store.record import PLACE_SIZE, Claim, Manifest, Record, new_id
 from coatcheck.tokens import Value
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.marks import CACHEABLE_BYTES, Mark
@@ -247,7 +247,7 @@ class Conversation:
         given: Messages,
         restored: Sequence[Value],
         answers: dict[str, str],
-        operations: dict[str, tuple[str, str]],
+        operations: dict[str, list[Claim]],
         ids: tuple[str, str],
     ) -> None:
         """Record a reply where the client's copy, `given`, will look for it.

@@ -1,6 +1,7 @@
 """What the gate and the slice tool need to know about a conversation."""
 
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import takewhile
 
 from coatcheck import tokens
 from coatcheck.conversation.conversation import Conversation
@@ -11,7 +12,7 @@ from coatcheck.outbound.mask import Place
 from coatcheck.store.record import Record
 from coatcheck.tokens import Value
 from coatcheck.wire.call import Call
-from coatcheck.wire.model import Messages, text_of
+from coatcheck.wire.model import Messages
 from coatcheck.wire.walk import TEXT
 
 
@@ -21,7 +22,6 @@ class Evidence:
         self._scope = conversation.scope
         self._intake = conversation.intake
         self.resolve = self._intake.resolve
-        self._values: dict[str, Value] = {}
 
     @cached_property
     def arrived(self) -> set[str]:
@@ -46,7 +46,16 @@ class Evidence:
     async def context(self, call: Call) -> Context:
         tickets = wanted(call)
         values = await self.resolve(tickets)
-        self._values |= values
+
+        @cache
+        def unmasked(text: str) -> str:
+            return _unmasked(text, values)
+
+        @cache
+        def supplier(value: Value) -> str:
+            results = map(unmasked, self._results.get(value.token, ()))
+            return "\n".join(text for text in results if value.source in text)
+
         schemas = (
             self._intake.schemas | {"response": self._conversation.request.structured}
             if call.structured
@@ -58,40 +67,39 @@ class Evidence:
             typed=self._typed,
             foreign=await self._scope.store.vault.issued(tickets - values.keys()),
             arrived=self.arrived,
-            trusted=self._trusted,
-            supplier=self._supplier,
+            trusted=lambda: unmasked(self._trusted),
+            supplier=supplier,
             schema=schemas.get,
         )
 
+    @cached_property
     def _turns(self) -> list[tuple[Record, Messages]]:
         """The client's own messages. For history that it only names, ours stand in."""
-        past = [(record, edits.decode(record)) for record in self._intake.past if not record.hidden]
+        past = [(r, edits.decode(r)) for r in self._intake.past if r.role != "assistant" and not r.hidden]
         return past + [(record, turn.messages) for turn, record, _ in self._intake.sources()]
 
+    @cached_property
     def _trusted(self) -> str:
-        api, policy = self._conversation.api, self._scope.policy
-        texts = (
-            piece.value
-            for record, messages in self._turns()
-            if record.role in ("system", "user")
-            for slot in api.texts(messages)
-            for piece in slot.pieces()
-        )
-        return self._unmasked("\n".join(text for text in texts if not result_prefix(policy, text)))
+        turns = (messages for record, messages in self._turns if record.role in ("system", "user"))
+        return "\n".join(self._parted(messages)[0] for messages in turns)
 
-    def _supplier(self, value: Value) -> str:
-        api, policy = self._conversation.api, self._scope.policy
-        texts = []
-        for record, messages in self._turns():
-            if record.role == "user" and value.token in record.arrived:
-                texts += [slot.text for slot in api.results(messages)]
-                texts += [text] if result_prefix(policy, text := text_of(api.texts(messages))) else []
-        return "\n".join(text for text in map(self._unmasked, texts) if value.source in text)
+    @cached_property
+    def _results(self) -> dict[str, list[str]]:
+        """By token, the tool results of each turn in which its value arrived."""
+        found: dict[str, list[str]] = {}
+        for record, messages in self._turns:
+            if record.role == "user" and record.arrived:
+                texts = [slot.text for slot in self._conversation.api.results(messages)]
+                texts.append(self._parted(messages)[1])
+                for token in record.arrived:
+                    found.setdefault(token, []).extend(texts)
+        return found
 
-    def _unmasked(self, text: str) -> str:
-        for value in sorted(self._values.values(), key=lambda value: -len(value.token)):
-            text = text.replace(value.token, value.source)
-        return text
+    def _parted(self, messages: Messages) -> tuple[str, str]:
+        """A turn's text that a person wrote, and the rest of it from the first `Tool result:` on."""
+        pieces = [piece.value for slot in self._conversation.api.texts(messages) for piece in slot.pieces()]
+        typed = list(takewhile(lambda text: not result_prefix(self._scope.policy, text), pieces))
+        return "\n".join(typed), "\n".join(pieces[len(typed) :])
 
     async def original(self, handle: str) -> str | None:
         """A handle's text, masked by today's policy and with the values known today."""
@@ -111,3 +119,11 @@ class Evidence:
 
     def handles(self) -> list[str]:
         return [handle for record in self._conversation.everything for handle in record.handles]
+
+
+def _unmasked(text: str, values: dict[str, Value]) -> str:
+    parts, at = list[str](), 0
+    for start, value in tokens.located(text, values):
+        parts += text[at:start], value.source
+        at = start + len(value.token)
+    return "".join([*parts, text[at:]])

@@ -191,8 +191,8 @@ class Intake:
             scope.changes.folded += folded
         if before and before.operations:
             for slot in api.results(messages):
-                if slot.name in before.operations:
-                    scope.writes.append(scope.store.ledger.settle(*before.operations[slot.name], slot.text))
+                for claim in before.operations.get(slot.name, ()):
+                    scope.writes.append(scope.store.ledger.settle(*claim, slot.text))
         if before and (before.pending or len(before.calls) > 1):
             messages = api.answer(messages, before.pending or {}, edits.calls(before))
         state = before.state if before else b""

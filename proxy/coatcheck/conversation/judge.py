@@ -12,6 +12,7 @@ from coatcheck.conversation.text import TextRestores
 from coatcheck.inbound import gate, slices
 from coatcheck.outbound import edits
 from coatcheck.store.entries import Denial, Ended, Restore
+from coatcheck.store.record import Claim
 from coatcheck.tokens import Value
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import loads
@@ -34,7 +35,7 @@ class Ruling:
     hidden: bool = False
     values: list[Value] = field(default_factory=list)
     restored: list[Restore] = field(default_factory=list)
-    operations: dict[str, tuple[str, str]] = field(default_factory=dict)
+    operations: dict[str, list[Claim]] = field(default_factory=dict)
 
 
 class Judge:

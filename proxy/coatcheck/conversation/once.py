@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from coatcheck.conversation.scope import Scope
-from coatcheck.inbound.gate import Refusal, Release
+from coatcheck.inbound.gate import Refusal, Release, calls_within
 from coatcheck.outbound.mask import CODE, Place
 from coatcheck.store import clock
 from coatcheck.store.ledger import Operation
+from coatcheck.store.record import Claim
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dumps_sorted, loads
 from coatcheck.wire.walk import TEXT
@@ -18,12 +19,23 @@ class Once:
     def __init__(self, scope: Scope, exchange_id: str) -> None:
         self._scope = scope
         self._exchange_id = exchange_id
-        self.claims: list[tuple[str, str]] = []  # recorded, and not released yet
+        self.claims: list[Claim] = []  # recorded, and not released yet
 
-    async def claim(
-        self, call: Call, release: Release, claimed: dict[str, tuple[str, str]]
-    ) -> Refusal | None:
-        """Record the call's operation in the ledger and in `claimed`, unless it is a repeat."""
+    async def claim(self, call: Call, release: Release, claimed: dict[str, list[Claim]]) -> Refusal | None:
+        """Record the call's operations in the ledger and in `claimed`, unless one is a repeat."""
+        before, within = len(self.claims), calls_within(call)
+        for each in (call, *within):
+            if repeat := await self._claim(each, release):
+                await self.withdraw(before)
+                if within:
+                    message = f"No part of the script was run, because of {each.name}. {repeat.message}"
+                    return Refusal(repeat.code, message)
+                return repeat
+        if made := self.claims[before:]:
+            claimed[call.id] = made
+        return None
+
+    async def _claim(self, call: Call, release: Release) -> Refusal | None:
         scope = self._scope
         tool = scope.policy.tool(call.name)
         if not tool.once:
@@ -37,20 +49,19 @@ class Once:
         )
         earlier = await scope.store.ledger.claim(new)
         if earlier is None:
-            claimed[call.id] = (operation_id, self._exchange_id)
-            self.claims.append(claimed[call.id])
+            self.claims.append((operation_id, self._exchange_id))
             return None
         if earlier.request == self._exchange_id:
-            return Refusal("repeated", "This turn makes the same operation twice. Make it once.", ())
+            return Refusal("repeated", "This turn makes the same operation twice. Make it once.")
         if earlier.result is None:
             message = (
                 "This operation was already started, and its outcome is unknown. It was not run again. "
                 f"Tell the user that a person must check operation {operation_id}."
             )
-            return Refusal("outcome_unknown", message, ())
+            return Refusal("outcome_unknown", message)
         # Another owner's result is theirs alone.
         result = f" Its result was:\n{earlier.result}" if earlier.owner == scope.owner else ""
-        return Refusal("repeated", f"This operation is already done, and was not run again.{result}", ())
+        return Refusal("repeated", f"This operation is already done, and was not run again.{result}")
 
     def _key(self, call: Call, release: Release, names: tuple[str, ...]) -> Json:
         """The arguments that identify the operation, the same for every spelling of their values."""
@@ -66,10 +77,11 @@ class Once:
             arguments, [(value.token, "" if value.kind == CODE else value.canonical) for value in values]
         )
 
-    async def withdraw(self) -> None:
-        if self.claims:
-            await self._scope.store.journal.change(self._scope.store.ledger.withdraw(self.claims))
-            self.claims = []
+    async def withdraw(self, keep: int = 0) -> None:
+        """Take back all but the first `keep` claims."""
+        if unreleased := self.claims[keep:]:
+            await self._scope.store.journal.change(self._scope.store.ledger.withdraw(unreleased))
+            del self.claims[keep:]
 
 
 def _plain(node: Json, meanings: list[tuple[str, str]]) -> Json:

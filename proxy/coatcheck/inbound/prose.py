@@ -10,7 +10,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from coatcheck import tokens
-from coatcheck.tokens import TICKET, Value
+from coatcheck.tokens import Value
 
 # Places where a value could become part of a request: how each opens, and what ends it.
 _OPENS = re.compile(
@@ -30,11 +30,26 @@ class _Lane:
     inside: str = ""
     quote: str = ""
     depth: int = 0
+    tentative: bool = False  # after `a<b `, which can send nothing until an `=` gives it an attribute
 
     def advance(self, text: str) -> None:
         at = 0
         while at < len(text):
-            at = self._close(text, at) if self.inside else self._open(text, at)
+            if self.tentative:
+                self._in_tentative_tag(text[at])
+                at += 1
+            else:
+                at = self._step(text, at)
+
+    def _step(self, text: str, at: int) -> int:
+        return self._close(text, at) if self.inside else self._open(text, at)
+
+    def _in_tentative_tag(self, char: str) -> None:
+        self.tentative = char not in "=>"
+        if char == "=":
+            self.inside, self.recent, self.quote, self.depth = "lost" if self.inside else "tag", "", "", 1
+        else:
+            self._step(char, 0)
 
     def _open(self, text: str, at: int) -> int:
         window = self.recent + text[at : at + 512]
@@ -64,7 +79,11 @@ class _Lane:
             self.inside = "" if self.depth and char == "\n" else self.inside
         elif self.inside == "tag":
             self.quote = char if char in "\"'" else ""
-            self.inside = "" if char == ">" else self.inside
+            self.depth |= char in "=\"'"
+            if char == ">":
+                self.inside = ""
+            elif char.isspace() and not self.depth:
+                self.inside, self.tentative = "", True
         else:
             self.quote = {"\\": "\\", "<": ">"}.get(char, "")
             self.depth += (char == "(") - (char == ")")
@@ -112,10 +131,8 @@ class Prose:
         tail = None if final else self._unfinished.search(text, max(len(text) - 320, 0))
         cut = tail.start() if tail else len(text)
         parts, at = list[str](), 0
-        for match in TICKET.finditer(text):
-            value = self._values.get(match[0][1:]) or self._values.get(match[1])
-            start = match.start() - value.token.rindex("-") if value else -1
-            if value is None or not at <= start < cut or not text.startswith(value.token, start):
+        for start, value in tokens.located(text, self._values):
+            if not at <= start < cut:
                 continue
             end = start + len(value.token)
             if self._hints and text.startswith(hint := tokens.hint(value), end):

@@ -32,6 +32,8 @@ class Document:
         self._lines: dict[Place, int] = {}
         self._scalars = yaml.constructor.SafeConstructor()
         content = _read(path)
+        if not content.strip():  # more likely a failed copy than a wish for the weakest policy
+            raise CoatcheckError(f"{path}:1: is empty. For the default policy, write `extends: default`")
         try:
             root = self._compose(content)
             self.data: dict[str, Any] = self._value(root, Policy, ()) if root else {}

@@ -29,7 +29,7 @@ class Policies:
         elif (stamps := {path: _stamp(path) for path in loaded.stamps}) != loaded.stamps:
             loaded.stamps = stamps
             try:
-                # An editor empties a file before it writes it, and an empty policy is a valid one.
+                # An editor empties a file before it writes it, and an empty word list is a valid one.
                 if any(stamp and not stamp[1] for stamp in stamps.values()):
                     raise CoatcheckError("One of its files is empty.")
                 loaded = self._loaded[name] = _load(name, stamps)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import msgspec
 
 PLACE_SIZE = 16
+Claim = tuple[str, str]  # a ledger entry, and the request that made it
 
 
 class Record(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -41,7 +42,7 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True):
     leaves: dict[str, bytes] | None = None  # of a reply: digests of its arguments as released
     restored: tuple[str, ...] = ()  # tokens whose values went into it
     pending: dict[str, str] | None = None  # our answers to calls that the client did not get
-    operations: dict[str, tuple[str, str]] | None = None  # by call id: ledger entry and its request
+    operations: dict[str, list[Claim]] | None = None  # by call id; a script can hold several
     resumes: str = ""  # the provider's id for the history that ends here
 
 

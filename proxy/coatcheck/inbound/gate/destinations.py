@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 
-from coatcheck.inbound.gate import hosts, languages
+from coatcheck.inbound.gate import hosts, languages, programs
 from coatcheck.inbound.gate.arguments import Argument, Invocation
 from coatcheck.inbound.gate.languages import Piece
 from coatcheck.inbound.gate.marks import MARK, unescape
@@ -23,31 +22,24 @@ _CONTACT_KEY = re.compile(
     r"(?:\w+_)?(?:phone|phone_number|telefon|channel|channel_id|chat_id|username)|number|numer|user"
 )
 _SENDER_KEY = re.compile(r"(?:from|sender|reply_to|od|nadawca)(?:_\w+)?")
+# These tools store or enclose such a link. They do not send their other arguments to it.
+_LINKING_TOOL = re.compile(
+    r"mail|calendar|(?:create|update|add|schedule|dodaj)_?(?:event|meeting|contact|customer|lead|spotkani|klient)",
+    re.I,
+)
+_LINK_KEY = re.compile(r"location|website|homepage|attachments?|miejsce|za[lł][aą]cznik\w?")
 _SENDING_TOOL = re.compile(
     r"send|mail|sms|message|forward|notify|share|invite|reply|wy[sś]lij|powiadom", re.I
 )
 _DELEGATING_TOOL = re.compile(r"agent|^task$|delegate|handoff|send_input|browser_(?:use|task)", re.I)
 _EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]++@[\w-]+(?:\.[\w-]+)+")
+_OTHER_DOMAIN = re.compile(r"@[\w.\[\]:-]+")
 _ADDRESSED = re.compile(rf"\b(?:to|cc|bcc|recipients?)\W{{1,8}}(?:email\W{{1,8}})?({_EMAIL.pattern})", re.I)
-_MAILER = re.compile(r"mailx?|sendmail|s-nail|mutt|msmtp|swaks|--mail-rcpt")
-_NETWORK = re.compile(
-    r"curl|wget|https?|xh|nc|ncat|netcat|socat|telnet|ssh|scp|sftp|rsync|l?ftp|dig|nslookup|host|ping|whois"
-    r"|traceroute|openssl|grpcurl|websocat|iwr|irm|invoke-(?:webrequest|restmethod)"
-)
-_LOCAL = re.compile(
-    r"|cat|echo|printf|tee|sed|grep|rg|cd|ls|mkdir|touch|cp|mv|rm|chmod|head|tail|wc|sort|diff|export|set|test|\["
-    r"|true|jq|apply_patch"
-)
-# Options whose value is data or a local file.
-_DATA_OPTION = re.compile(
-    r"-[a-zA-Z]*[dHoOFTuAeiK]|--(?:data[\w-]*|json|header|output[\w-]*|form|user[\w-]*|upload-file|post-\w+|cacert|cert|key)"
-    r"|-(?:in|out|key|CAfile)"
-)
-_HOST_OPTION = re.compile(r"-h|-S|--(?:host|hostname|server|url|endpoint|proxy)")
-_HOST_SETTING = re.compile(r"(?:host|hostname|server|url|proxy|tcp[46]?)[=:]([^\s;]+)", re.I)
-_SOCKET_FILE = re.compile(r"/dev/(?:tcp|udp)/([^/]+)")
+_SIGN_IN = re.compile(rf"""(?:login\(|\[["']From["']\])\W{{0,8}}{_EMAIL.pattern}""")
+_HEADER = re.compile(r"(?:To|From|Cc|Bcc|Subject): ")
 _MESSAGE_OPTION = re.compile(r"-m|--(?:message|body|title|notes|description)")
 _LINK = re.compile(r"(?:(?<![\w.-])[\w.-]+\.\w+(?=[/?])|//).*")
+_HOME = re.compile(r"(?:/home/|/Users/|\w:\\+Users\\+)[\w.-]+")
 _NETWORK_CODE = re.compile(r"socket|connect|smtp|http|ftp|host|fetch|request|dns", re.I)
 
 
@@ -57,20 +49,36 @@ class Destinations:
     def __init__(self, invocations: Iterable[Invocation], policy: Policy, real: dict[int, str]) -> None:
         self.hosts: set[str] = set()
         self.recipients: set[str] = set()
-        self.published: set[str] = set()  # marks
+        self.public = False
+        self.published: set[str] = set()  # marks, where only part of a command is public
+        self.homes: set[str] = set()  # marks of home directories that only say where a command runs
         self._real = real
         for invocation in invocations:
             self._invocation(invocation, policy)
 
     def _invocation(self, invocation: Invocation, policy: Policy) -> None:
         tool = invocation.tool
+        self.public |= languages.listed(tool, policy.restore.publishing_tools)
         in_prose = any(languages.is_prose(a) and MARK.search(a.text) for a in invocation.arguments)
         sends = bool(_SENDING_TOOL.search(tool))
         local = languages.listed(tool, policy.restore.local_tools)
         for argument, piece in languages.of_arguments(invocation, policy):
             if piece.language in ("file", "patch"):
+                if argument.key == "url" and not argument.is_key:
+                    self._address(argument)
                 continue
+            if (
+                _LINK_KEY.fullmatch(argument.key)
+                and _LINKING_TOOL.search(tool)
+                and not MARK.search(piece.text)
+            ):
+                self._recipient(argument, sends, in_prose)
+                continue
+            if argument.key in ("cwd", "workdir"):
+                self._folder(piece.text)
             self._piece(piece)
+            if sends and piece.language == "prose" and _HEADER.match(piece.text):  # a whole message
+                self._piece(Piece(piece.text.partition("\n\n")[0], "plain"))
             if piece.language == "plain" and not argument.is_key:
                 self._address(argument)
                 if not local:
@@ -79,6 +87,10 @@ class Destinations:
                 self._prompt(piece.text.translate(self._real))
         if not local and len(argv := languages.argv_of(invocation)) > 1:
             self._command(Command(argv))
+
+    def _folder(self, path: str) -> None:
+        if MARK.match(path) and _HOME.fullmatch(path[0].translate(self._real)):
+            self.homes.add(path[0])
 
     def _prompt(self, text: str) -> None:
         """A subagent takes its prompt for the user's own words, so the prompt must not name a stranger."""
@@ -103,6 +115,9 @@ class Destinations:
         emails = self._emails(argument.text)
         if emails and (addressed or ((sends or in_prose) and not _SENDER_KEY.fullmatch(key))):
             self.recipients.update(emails)
+            if addressed:  # `"boss@corp.example"@evil.example` goes to what is left
+                rest = _EMAIL.sub(" ", argument.text.translate(self._real).lower())
+                self.recipients.update("?" + domain for domain in _OTHER_DOMAIN.findall(rest))
         elif sends and (_RECIPIENT_KEY.fullmatch(key) or _CONTACT_KEY.fullmatch(key)):
             names = argument.text.translate(self._real).lower().split(",")
             self.recipients.update(name.strip() for name in names if name.strip())
@@ -113,10 +128,10 @@ class Destinations:
     def _piece(self, piece: Piece) -> None:
         if piece.language == "shell":
             commands = Shell(piece.text).commands
-            if not all(map(_is_local, commands)):
+            if not all(map(programs.is_local, commands)):
                 for command in commands:
                     self._command(command)
-            if any(_NETWORK.fullmatch(command.program) for command in commands):
+            if any(programs.NETWORK.fullmatch(command.program) for command in commands):
                 assigned = re.findall(r"""(?<![^\s;])\w+=["']?([\w.-]+)""", piece.text.lower())
                 self.hosts.update(filter(hosts.looks_like_host, assigned))
         elif piece.language in ("prose", "sql"):  # a link is only a link, unless it carries a value
@@ -137,7 +152,7 @@ class Destinations:
 
     def _code(self, text: str) -> None:
         if re.search("smtp|sendmail|mailer", text, re.I):
-            self.recipients.update(self._emails(text))
+            self.recipients.update(self._emails(_SIGN_IN.sub(" ", text)))
         if _NETWORK_CODE.search(text):
             names = re.findall(r"""["']([\w.-]+)(?::\d+)?["'/]""", text.lower())
             self.hosts.update(filter(hosts.looks_like_host, names))
@@ -145,27 +160,21 @@ class Destinations:
             self._piece(Piece(line, "shell"))
 
     def _command(self, command: Command) -> None:
-        writes = command.files and _is_local(command) and not command.piped_to
+        writes = command.files and programs.is_local(command) and not command.piped_to
         words = [] if writes else [word.translate(self._real) for word in command.words]
-        network, mails = "", False
-        for previous, word in pairwise(["", *words]):
-            places = _HOST_SETTING.findall(word)
+        if command.program == "cd":
+            self._folder(command.words[-1])
+        mails = False
+        for word in words:
             if hosts.has_scheme(word) and " " not in word:
                 self.hosts.update(hosts.of_address(word))
-            elif mails and _EMAIL.search(word):
+            elif mails:
                 self.recipients.update(self._emails(word))
-            elif _HOST_OPTION.fullmatch(previous) or _is_operand(network, previous, word):
-                places.append(word)
-            self.hosts.update(
-                filter(hosts.may_be_host, (h for place in places for h in hosts.of_address(place)))
-            )
-            name = word.rpartition("/")[2].lower()
-            network = network or (name if _NETWORK.fullmatch(name) else "")
-            mails |= bool(_MAILER.fullmatch(name))
-        self.hosts.update(_SOCKET_FILE.findall(" ".join(command.files).translate(self._real).lower()))
-        if command.program in ("gh", "glab") and {"create", "comment", "edit", "review", "note"} & {*words}:
-            arguments = [word for word in command.words if not re.match(r"[A-Z_]+=", word)]
-            self.published.update(MARK.findall("".join([*arguments, *command.inputs])))
+            mails |= bool(programs.MAILER.fullmatch(word.rpartition("/")[2].lower()))
+        for place in programs.places(command.program, words):
+            self.hosts.update(filter(hosts.may_be_host, hosts.of_address(place)))
+        self.hosts.update(programs.sockets(" ".join(command.files).translate(self._real)))
+        self.published.update(programs.published(command))
         previous = ""
         for piece in languages.of_command(command):
             language = "prose" if _MESSAGE_OPTION.fullmatch(previous) else piece.language
@@ -177,15 +186,3 @@ class Destinations:
             if language:
                 self._piece(Piece(piece.text, language))
             previous = piece.text
-
-
-def _is_operand(program: str, previous: str, word: str) -> bool:
-    if not program or word.startswith(("-", "./", "../")):
-        return False
-    if program in ("scp", "rsync"):
-        return ":" in word
-    return program not in ("curl", "wget", "openssl") or not _DATA_OPTION.fullmatch(previous)
-
-
-def _is_local(command: Command) -> bool:
-    return bool(_LOCAL.fullmatch(command.program)) and not any(map(_SOCKET_FILE.search, command.files))

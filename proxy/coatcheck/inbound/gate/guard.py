@@ -24,7 +24,7 @@ class Guard:
         self._issuers = {host for v in values if v.kind == "secret" for host in hosts.issuer(v.text)}
         self._named: dict[tuple[str, str], bool] = {}
 
-    def check(self, value: Value, tool: str, argument: str, to: Destinations, public: bool) -> None:
+    def check(self, value: Value, tool: str, argument: str, to: Destinations, mark: str) -> None:
         policy, token = self._policy, value.token
         kind = policy.kinds.get(value.kind)
         if kind is None or kind.action in ("redact", "block"):
@@ -42,9 +42,11 @@ class Guard:
                 place = f"`{argument}` of {tool}" if argument else tool
                 where = " for this destination" if rules else ""
                 raise Stop("rule", f"Policy does not allow {token} in {place}{where}. {_FINAL}", token)
-            if public and value.kind not in _EVERYDAY:
+            if (to.public or mark in to.published) and value.kind not in _EVERYDAY:
                 reason = f"It would make the value of {token} public. Leave the token out. {_FINAL}"
                 raise Stop("publish", reason, token)
+        if value.kind == "trace" and mark in to.homes:
+            return
         allowed = [*policy.restore.hosts, *(host for rule in rules for host in rule.hosts)]
         for host in sorted(to.hosts):
             if not self._knows_host(host, value, allowed):

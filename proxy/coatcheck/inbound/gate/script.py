@@ -54,7 +54,7 @@ def calls_within(call: Call) -> list[Call]:
         if kind == "call":
             name, parts = match["dotted"] or match["indexed"], []
         elif piece == ")" and name:
-            found.append(Call(f"{call.id}/{len(found)}", name, "".join(parts).rstrip(",") or "{}"))
+            found.append(Call(call.id, name, "".join(parts).rstrip(",") or "{}"))
             name = ""
         elif kind == "string" or (kind == "word" and _COLON.match(call.arguments, match.end())):
             parts.append(json.dumps(_literal(piece, ()).text if kind == "string" else piece))

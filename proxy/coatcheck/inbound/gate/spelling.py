@@ -11,14 +11,12 @@ from coatcheck.inbound.gate.verdict import Context, Stop
 from coatcheck.tokens import Value
 
 _OCCURRENCES = 50
-_LOOK_UPS = 16
 _GUTTER = re.compile(r"^ *(\d+)(?:\t|→)", re.M)
 
 
 class Speller:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._results: dict[Value, str] = {}
 
     def spell(self, value: Value, layers: Layers) -> str:
         spellings = _spellings(value)
@@ -32,10 +30,10 @@ class Speller:
                         strings = sum(inner.quoting is quoting.JSON for inner in layers[index:])
                         wrapped = max(len(spellings) - 1 - strings, 0)
                     found = spellings[min(wrapped, len(spellings) - 1)]
-                    return _escape(value, _without_line_numbers(found), layers[:index])
+                    return _escape(value, _unnumbered(value, found), layers[:index])
         if len(spellings) > 1 and quoted and quoted[-1].quoting is quoting.JSON:
             return _escape(value, spellings[-2], quoted[:-1])
-        return _escape(value, _without_line_numbers(value.text), layers)
+        return _escape(value, _unnumbered(value, value.text), layers)
 
     def was_number(self, value: Value, layers: Layers) -> bool:
         """Whether the quotes around this token are those that masking added to keep JSON valid."""
@@ -48,7 +46,7 @@ class Speller:
 
     def _found_after(self, lead: str, value: Value) -> int | None:
         """If the value followed `lead` when it arrived, how many JSON strings were wrapped around the two."""
-        for text in (self._supplier(value), self._context.trusted()):
+        for text in (self._context.supplier(value), self._context.trusted()):
             at = -1
             for _ in range(_OCCURRENCES):
                 if (at := text.find(value.source, at + 1)) < 0:
@@ -60,20 +58,12 @@ class Speller:
                     before = unescape(before)
         return None
 
-    def _supplier(self, value: Value) -> str:
-        if len(self._results) >= _LOOK_UPS and value not in self._results:
-            # The rows of a table come from the same few results, and each look-up reads the whole history.
-            for text in set(self._results.values()):
-                if value.source in text:
-                    return text
-        return self._results.setdefault(value, self._context.supplier(value))
-
 
 def alone(value: Value) -> str:
     """The value for an argument that is nothing else, out of any URL or HTML encoding that it arrived in."""
     if value.canonical in (unquote(value.text), html.unescape(value.text)):
         return value.canonical
-    return _without_line_numbers(value.text)
+    return _unnumbered(value, value.text)
 
 
 def _escape(value: Value, text: str, layers: Layers) -> str:
@@ -103,12 +93,15 @@ def _joined(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _without_line_numbers(text: str) -> str:
+def _unnumbered(value: Value, text: str) -> str:
     """A value of several lines that was read with `cat -n` holds the numbers, which the file does not."""
     if "\n" not in text:
         return text
     numbers = [int(number) for number in _GUTTER.findall(text) if len(number) < 10]
-    lines = text.rstrip("\n").count("\n")
-    if len(numbers) >= max(lines, 2) and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
+    # A document can be a table whose own first column counts, from 1 or over a single row.
+    least = max(text.rstrip("\n").count("\n"), 2 if value.kind == "confidential" else 1)
+    if len(numbers) < least or (numbers[0] < 2 and not _GUTTER.match(text)):
+        return text
+    if numbers == list(range(numbers[0], numbers[0] + len(numbers))):
         return _GUTTER.sub("", text)
     return text

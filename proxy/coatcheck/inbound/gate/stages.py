@@ -6,7 +6,6 @@ Restoring edits the model's own text in place, so that everything but the tokens
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 
 from coatcheck.inbound.gate import arguments, declared, languages, marks, quoting, script, spelling
 from coatcheck.inbound.gate.arguments import Argument, Invocation
@@ -85,19 +84,17 @@ def _restore(call: Call, policy: Policy, context: Context, finder: Finder) -> Re
     marked = [_mark(string, finder, sites) for string in _strings(call, finder)]
     if not sites:
         return Release(call.arguments)
-    context = replace(context, trusted=cache(context.trusted), supplier=cache(context.supplier))
     tool = "response" if call.structured else call.name
     guard = Guard(policy, context, call.arguments, (site.found.value for site in sites.values()))
     real = {ord(mark): site.found.value.text for mark, site in sites.items()}
     for name, group in _groups(call, tool, marked):
         to = Destinations(group, policy, real)
-        public = any(languages.listed(each.tool, policy.restore.publishing_tools) for each in group)
         for invocation in group:
             for mark, argument, layers in _landings(invocation, policy):
                 site = sites[mark]
                 site.layers = layers
                 site.argument = argument.name if name == invocation.tool else ""
-                guard.check(site.found.value, name, site.argument, to, public or mark in to.published)
+                guard.check(site.found.value, name, site.argument, to, mark)
                 if name != tool:
                     site.argument = f"{name}.{site.argument}".rstrip(".")
     restored = dict.fromkeys(Restored(site.found.value, site.argument) for site in sites.values())

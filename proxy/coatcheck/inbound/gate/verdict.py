@@ -9,7 +9,7 @@ from coatcheck.tokens import Value
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """The callables may be slow: the gate calls them only when a verdict depends on them."""
+    """The callables may be slow the first time: the gate calls them only when a verdict needs them."""
 
     values: Mapping[str, Value] = field(default_factory=dict)  # by ticket: what this caller may restore
     issued: Collection[str] = ()  # tokens that the proxy put in this conversation
