@@ -128,3 +128,10 @@ def test_a_search_is_audited_without_its_value_and_reports_progress(desk):
 @pytest.mark.parametrize("value", [b"", b" -\n", b"\xff\xfe1234", b"x" * (3 << 20)], ids=range(4))
 def test_bad_values_get_a_clear_error(desk, value):
     assert "Error: " in desk().run("audit", "find", input=value, code=1).output
+
+
+def test_requests_that_cannot_be_searched_are_counted(desk):
+    desk = desk("{mode: monitor, kinds: {card: block}}")
+    desk.agent().say(f"card {card()}")
+    assert desk.find(card())["bodies_gone"] == 1
+    assert "1 request(s) are not stored" in desk.run("audit", "find", card()).stdout

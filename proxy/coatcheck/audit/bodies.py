@@ -3,17 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-import msgspec
-
 from coatcheck import tokens
 from coatcheck.audit.scans import Meter, pages
 from coatcheck.audit.wanted import Recogniser, Wanted
 from coatcheck.store.chain import open_manifest
+from coatcheck.store.entries import Sent
 from coatcheck.store.record import Manifest, Record
 from coatcheck.store.store import Store
 
 TABLES = ("vault", "items", "audit")
-_record = msgspec.msgpack.Decoder(Record).decode
 
 
 @dataclass(slots=True)
@@ -25,7 +23,7 @@ class Holders:
     items: list[bytes] = field(default_factory=list)
     requests: list[tuple[str, int]] = field(default_factory=list)  # chain and seq
     replies: list[Record] = field(default_factory=list)  # those of the items that gave the client calls
-    gone: int = 0  # requests whose bodies can no longer be searched
+    gone: int = 0  # requests whose bodies cannot be searched
 
 
 async def scan(store: Store, recogniser: Recogniser, meter: Meter) -> Holders:
@@ -39,6 +37,9 @@ async def scan(store: Store, recogniser: Recogniser, meter: Meter) -> Holders:
                 holders.gone += event == "request"
                 continue
             manifest = open_manifest(store.keys, entry_id, sealed)
+            if manifest.template == [b""]:  # monitor mode keeps nothing of a request that it would refuse
+                (logged,) = await store.audit.select("WHERE chain = ? AND seq = ?", chain, seq)
+                holders.gone += isinstance(logged.entry, Sent) and bool(logged.entry.original_bytes)
             if (
                 distances.get(manifest.tail, manifest.length) < manifest.length
                 or not items.isdisjoint(manifest.head)
@@ -75,7 +76,7 @@ async def _items(store: Store, wanted: Wanted, holders: Holders, meter: Meter) -
     async for rows in pages(store, "items", "id", "parent, body"):
         for item_id, parent, body in rows:
             children[parent].append(item_id)
-            record = _record(store.keys.decrypt(body, item_id))
+            record = store.items.unpack(item_id, body)
             if any(map(wanted.stands_in, (record.body.decode(), *(record.pending or {}).values()))):
                 holders.items.append(item_id)
                 if record.calls and record.leaves is not None:

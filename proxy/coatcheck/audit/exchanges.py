@@ -9,7 +9,7 @@ import msgspec
 
 from coatcheck import tokens
 from coatcheck.audit import UNFINISHED
-from coatcheck.audit.scans import Period, windows
+from coatcheck.audit.scans import Period, Progress, windows
 from coatcheck.audit.witness import WITNESS
 from coatcheck.errors import CoatcheckError
 from coatcheck.store import entries
@@ -61,9 +61,9 @@ class Filter:
 
     def hints(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         """Conditions that some entry of each admitted exchange meets. They only save decoding."""
-        for name in ("client", "model", "conversation", "outcome"):
+        for name in ("conversation", "outcome", "client", "model"):
             value = getattr(self, name)
-            if value and value != UNFINISHED:
+            if value and (name != "outcome" or value not in ("ok", UNFINISHED)):
                 yield (
                     "entry LIKE ? ESCAPE '!'",
                     (_holding(f'"{name}":{msgspec.json.encode(value).decode()}'),),
@@ -114,14 +114,16 @@ def _count(counts: dict[str, int], kinds: list[str]) -> None:
         counts[kind] = counts.get(kind, 0) + 1
 
 
-async def every(store: Store, only: Filter, before: str | None = None) -> AsyncIterator[Summary]:
+async def every(
+    store: Store, only: Filter, before: str | None = None, progress: Progress | None = None
+) -> AsyncIterator[Summary]:
     """The exchanges that the filter admits, newest first."""
     low, high = only.period.ids()
-    hints = list(only.hints())
-    async for window in windows(store, low, min(high, before or high), backwards=True):
+    hint = next(only.hints(), None)
+    async for window in windows(store, low, min(high, before or high), backwards=True, progress=progress):
         sql, params = "SELECT DISTINCT id FROM audit WHERE id >= ? AND id < ? AND event <> 'operator'", window
-        for condition, values in hints[:1]:
-            sql, params = f"{sql} AND {condition}", params + values
+        if hint:
+            sql, params = f"{sql} AND {hint[0]}", params + hint[1]
         if only.outcome == UNFINISHED:
             sql += " GROUP BY id HAVING count(CASE WHEN event = 'reply' THEN 1 END) = 0"
         ids = sorted((row[0] for row in await store.journal.read(sql, params)), reverse=True)

@@ -1,13 +1,15 @@
 """The log as JSON Lines, which a SIEM can read and an auditor can verify, and as CSV."""
 
+import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from hashlib import sha256
 
 import msgspec
 
 from coatcheck.audit.exchanges import Summary
-from coatcheck.audit.scans import Period, pages, windows
+from coatcheck.audit.scans import Meter, Period, Progress, pages, windows
 from coatcheck.audit.verification import Checkpoint, Verdict, Verifier, signed, snapshot
 from coatcheck.errors import CoatcheckError
 from coatcheck.store import entries
@@ -15,6 +17,8 @@ from coatcheck.store.database import Row
 from coatcheck.store.store import Store
 
 _BOM = b"\xef\xbb\xbf"
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
+_FORMULA = re.compile(r'(?:^|(?<=;))(?=[ "]{0,200}[-=+@＝＋－＠])')
 
 
 class Line(msgspec.Struct):
@@ -48,9 +52,9 @@ def iso(time: int) -> str:
     return datetime.fromtimestamp(time / 1000, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-async def json_lines(store: Store, period: Period) -> AsyncIterator[bytes]:
+async def json_lines(store: Store, period: Period, progress: Progress | None = None) -> AsyncIterator[bytes]:
     digest = sha256()
-    async for block in _blocks(store, period):
+    async for block in _blocks(store, period, progress):
         digest.update(block)
         yield block
     seal = Seal(period.since, period.until)
@@ -58,16 +62,19 @@ async def json_lines(store: Store, period: Period) -> AsyncIterator[bytes]:
     yield msgspec.json.encode(seal) + b"\n"
 
 
-async def _blocks(store: Store, period: Period) -> AsyncIterator[bytes]:
+async def _blocks(store: Store, period: Period, progress: Progress | None) -> AsyncIterator[bytes]:
     encode = msgspec.json.Encoder().encode_lines
     if period != Period():
-        async for window in windows(store, *period.ids()):
+        async for window in windows(store, *period.ids(), progress=progress):
             sql = "SELECT chain, seq, hash, entry FROM audit WHERE id >= ? AND id < ? ORDER BY id, time, seq"
             yield encode(map(_line, await store.journal.read(sql, window)))
         return
+    meter = Meter(progress)
+    await meter.expect(store, "audit")
     lengths, points = await snapshot(store)
     async for rows in pages(store, "audit", "chain, seq", "hash, entry"):
         yield encode(_line(row) for row in rows if row[1] <= lengths.get(row[0], 0))
+        meter.add(len(rows))
     yield encode(points)
 
 
@@ -133,20 +140,15 @@ def verify_export(lines: Iterable[bytes], key: str, kept: list[Checkpoint]) -> V
 
 
 def csv_cells(row: Summary) -> list[object]:
-    return [
-        _cell(iso(value) if name == "time" else value) for name, value in msgspec.structs.asdict(row).items()
-    ]
+    cells = msgspec.structs.asdict(row) | {"time": iso(row.time), "kinds": " ".join(row.kinds)}
+    for name, cell in cells.items():
+        if isinstance(cell, dict):
+            cells[name] = " ".join(f"{kind}:{count}" for kind, count in cell.items())
+        elif isinstance(cell, str) and not cell.isalnum():
+            cells[name] = _as_text(cell)
+    return list(cells.values())
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, dict):
-        value = [f"{kind}:{count}" for kind, count in value.items()]
-    if isinstance(value, list):
-        value = " ".join(value)
-    if not isinstance(value, str):
-        return value
-    text = "".join(char if char.isprintable() else " " for char in value)
-    # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
-    return ";".join(
-        "'" + part if part.lstrip(' "')[:1] in tuple("=+-@＝＋－＠") else part for part in text.split(";")
-    )
+@lru_cache(1024)
+def _as_text(cell: str) -> str:
+    return _FORMULA.sub("'", "".join(char if char.isprintable() else " " for char in cell))

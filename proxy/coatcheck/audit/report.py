@@ -5,6 +5,7 @@ from collections import defaultdict
 import msgspec
 
 from coatcheck.audit.exchanges import Filter, every
+from coatcheck.audit.scans import Progress
 from coatcheck.store.store import Store
 
 
@@ -33,10 +34,10 @@ class Report(msgspec.Struct):
     lines: list[Line] = []
 
 
-async def totals(store: Store, only: Filter) -> Report:
+async def totals(store: Store, only: Filter, progress: Progress | None = None) -> Report:
     report = Report(only.period.since, only.period.until)
     counts: dict[tuple[str, str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
-    async for row in every(store, only):
+    async for row in every(store, only, progress=progress):
         report.exchanges += 1
         report.outcomes[row.outcome] = report.outcomes.get(row.outcome, 0) + 1
         report.monitored += row.monitor

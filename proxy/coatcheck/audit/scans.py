@@ -27,16 +27,22 @@ class Period:
         return low, high
 
 
-async def windows(store: Store, low: str, high: str, backwards: bool = False) -> AsyncIterator[Row]:
+async def windows(
+    store: Store, low: str, high: str, backwards: bool = False, progress: Progress | None = None
+) -> AsyncIterator[Row]:
     """Split a range of audit ids into short ranges, each for `id >= ? AND id < ?`."""
+    meter = Meter(progress)
+    await meter.expect(store, "audit WHERE id >= ? AND id < ?", params=(low, high))
     sql = "SELECT id FROM audit WHERE id {} ? AND id < ? ORDER BY id {} LIMIT 1 OFFSET ?"
     sql = sql.format(*((">=", "DESC") if backwards else (">", "")))
     while rows := await store.journal.read(sql, (low, high, WINDOW)):
         edge = rows[0][0]
         yield (edge, high) if backwards else (low, edge)
         low, high = (low, edge) if backwards else (edge, high)
+        meter.add(WINDOW)
         await asyncio.sleep(0)
     yield low, high
+    meter.finish()
 
 
 async def pages(store: Store, table: str, key: str, columns: str) -> AsyncIterator[list[Row]]:
@@ -58,11 +64,14 @@ class Meter:
         self._progress = progress
         self._done = self._total = 0
 
-    async def expect(self, store: Store, *tables: str) -> None:
+    async def expect(self, store: Store, *tables: str, params: Row = ()) -> None:
         for table in tables if self._progress else ():
-            self._total += (await store.journal.read(f"SELECT count(*) FROM {table}"))[0][0]
+            self._total += (await store.journal.read(f"SELECT count(*) FROM {table}", params))[0][0]
 
     def add(self, rows: int) -> None:
         self._done += rows
         if self._progress:
             self._progress(min(self._done, self._total), self._total)
+
+    def finish(self) -> None:
+        self.add(self._total)

@@ -1,9 +1,10 @@
 """Where one value has been: which requests carried it, in what form, and which tools got it."""
 
+import re
 from collections.abc import Iterator
 
 import msgspec
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from coatcheck import tokens
 from coatcheck.audit import bodies
@@ -29,6 +30,8 @@ MEANINGS = {
     "operator": "named by an operator",
 }
 IN_CLEAR = ("allowed", "monitor", "missed")
+# A token's prefix in an entry, read backwards, so that each search starts at a literal.
+_REVERSED_PREFIX = re.compile(r'-(?<=[2-7]-)(\w+)"', re.ASCII)
 _APIS = {"/chat/completions": Chat(), "/responses": Responses(), "/messages": Anthropic()}
 
 
@@ -51,7 +54,7 @@ class Found(msgspec.Struct):
     tools: list[str]
     sightings: list[Sighting]  # oldest first
     bodies_searched: bool  # if not, a value that the detector missed is not found
-    bodies_gone: int  # requests that retention or erasure took out of that search
+    bodies_gone: int  # requests that this search could not read: expired, erased or never stored
 
 
 async def find(store: Store, value: str, *, quick: bool = False, progress: Progress | None = None) -> Found:
@@ -99,9 +102,10 @@ async def _naming(store: Store, recogniser: Recogniser, meter: Meter) -> list[An
         rows = await store.journal.read("SELECT entry FROM audit WHERE id >= ? AND id < ?", window)
         text = "\n".join(row[0] for row in rows)
         # Policies come and go, so the log itself is the list of an organisation's kinds.
-        seen = {prefix[::-1] for prefix in entries.REVERSED_PREFIX.findall(text[::-1])}
+        seen = {prefix[::-1] for prefix in set(_REVERSED_PREFIX.findall(text[::-1]))}
         if recogniser.expect(seen) or needles is None:
-            needles = AhoCorasick([*recogniser.tickets, *recogniser.containing])
+            tickets = recogniser.tickets.union(map(tokens.ticket, recogniser.containing))
+            needles = AhoCorasick(["-" + ticket for ticket in tickets], implementation=Implementation.DFA)
         if needles.find_matches_as_indexes(text):
             found += (entries.decode(row[0]) for row in rows if needles.find_matches_as_indexes(row[0]))
         meter.add(len(rows))

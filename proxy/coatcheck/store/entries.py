@@ -1,7 +1,6 @@
 """Audit entries. They hold tokens, kinds and places, and never a value."""
 
 import os
-import re
 
 import msgspec
 
@@ -115,10 +114,6 @@ class Operated(Entry, kw_only=True, tag="operator"):
 
 AnyEntry = Sent | Restored | Ended | Operated
 decode = msgspec.json.Decoder(AnyEntry).decode
-
-
-# Finds the prefixes of tokens in entries' text, read backwards so that a search starts at a literal.
-REVERSED_PREFIX = re.compile(r'-(?<=[2-7]-)(\w+)"', re.ASCII)
 
 
 def named(entry: AnyEntry) -> list[str]:

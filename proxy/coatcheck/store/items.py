@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 import msgspec
+import zstandard
 
 from coatcheck.cache import Cache
 from coatcheck.store import clock, patch
@@ -34,6 +35,8 @@ class Items:
     def __init__(self, journal: Journal, keys: Keys) -> None:
         self._read = journal.read
         self._keys = keys
+        self._compress = zstandard.ZstdCompressor(1).compress
+        self._decompress = zstandard.ZstdDecompressor().decompress
         self._cache: Cache[bytes, Record] = Cache(CACHE_BYTES, _size)
         self._removal = b""  # the mark of the last removal, by any process, that the cache reflects
 
@@ -94,9 +97,12 @@ class Items:
             bodies[index] = patch.apply(bodies[index], difference)
         return assemble(manifest.template, bodies)
 
+    def unpack(self, record_id: bytes, body: bytes) -> Record:
+        return _decode(self._decompress(self._keys.decrypt(body, record_id)))
+
     def _open(self, row: Row) -> Record:
         record_id, day, body = row
-        record = _decode(self._keys.decrypt(body, record_id))
+        record = self.unpack(record_id, body)
         record.day = day
         self.remember([record])
         return record
@@ -120,5 +126,5 @@ class Items:
 
     def put(self, records: Iterable[Record]) -> Write:
         encode, encrypt = msgspec.msgpack.encode, self._keys.encrypt
-        rows = [(r.id, r.parent or None, r.day, encrypt(encode(r), r.id)) for r in records]
+        rows = [(r.id, r.parent or None, r.day, encrypt(self._compress(encode(r)), r.id)) for r in records]
         return "INSERT INTO items VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET day = excluded.day", rows

@@ -108,14 +108,14 @@ async def export(store: "Store", as_csv: bool, as_json: bool, **options: Any) ->
         raise click.UsageError("Only --since and --until narrow JSON Lines. The other filters need --csv.")
     await witness.record(store, "audit export")
     if not as_csv:
-        async for block in json_lines(store, only.period):
+        async for block in json_lines(store, only.period, progress("Exporting")):
             click.echo(block, nl=False)
         return
     text = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
     try:
         writer = csv.writer(text)
         writer.writerow(exchanges.Summary.__struct_fields__)
-        async for row in exchanges.every(store, only):
+        async for row in exchanges.every(store, only, progress=progress("Exporting")):
             writer.writerow(csv_cells(row))
     finally:
         text.detach()

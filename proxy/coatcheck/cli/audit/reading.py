@@ -81,7 +81,7 @@ async def find(store: "Store", value: str | None, quick: bool, as_json: bool) ->
     if not found.bodies_searched:
         say("Bodies were not searched, so a value that the detector missed would not show.")
     if found.bodies_gone:
-        say(f"The bodies of {found.bodies_gone:,} request(s) expired or were erased: not searched.")
+        say(f"The bodies of {found.bodies_gone:,} request(s) are not stored, so they were not searched.")
     return None
 
 
@@ -93,7 +93,7 @@ async def report(store: "Store", as_json: bool, **only: Any) -> None:
     """Total what was held back and what left in the clear, by client, provider and kind."""
     from coatcheck.audit.report import totals
 
-    total = await totals(store, to_filter(**only))
+    total = await totals(store, to_filter(**only), progress("Adding up"))
     if as_json:
         return say_json(total)
     start = "the start" if total.since is None else when(total.since)
