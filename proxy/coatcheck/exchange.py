@@ -143,8 +143,7 @@ class Exchange:
             if frames := relay.feed(event.event, event.data):
                 if relay.prose and (restored := judge.text.take()):
                     await self.trail.restoring(restored)
-                if client.write(frames):
-                    await client.drain()
+                client.write(frames)
 
     async def _deliver(
         self, conversation: Conversation, relay: Relay, judge: Judge, reply: Reply, rulings: list[Ruling]
@@ -216,8 +215,7 @@ class Exchange:
                 raise Rejected(answer, await answer.read())
             await client.start(answer.status, answer.headers, None)
             async for chunk in answer.chunks():
-                if client.write(chunk):
-                    await client.drain()
+                client.write(chunk)
         self.trail.close()
         await client.end(b"")
 

@@ -59,10 +59,8 @@ class Client(Protocol):
 
     async def start(self, status: int, headers: Headers, keepalive: Callable[[], bytes] | None) -> None: ...
 
-    def write(self, frames: bytes) -> bool:
-        """Queue frames. True asks the writer to `drain` before it writes more."""
-
-    async def drain(self) -> None: ...
+    def write(self, frames: bytes) -> None:
+        """Queue frames. They leave before the next wait for the provider."""
 
     def hush(self) -> None:
         """Send no more keep-alive frames: the last frames are being numbered."""

@@ -56,7 +56,7 @@ class Folder:
     def _fold(self, slot: Slot, prefix: str, tool: str, place: str, limit: int | None) -> Folded | None:
         text = slot.text.lstrip().removeprefix(prefix).lstrip() if prefix else slot.text
         smallest = limit or self.policy.tool(tool).above_tokens or self.policy.handles.above_tokens
-        if len(text) <= smallest and text.isascii():  # no text has more tokens than bytes
+        if len(text) <= 2 * smallest and text.isascii():  # spares most results the estimate
             return None
         size = estimate_tokens(text)
         if not (size > limit if limit else self._too_big(size, tool, text)):

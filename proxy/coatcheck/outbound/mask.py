@@ -71,6 +71,7 @@ class Masker:
             int, tuple[Json, Json, _Mask]
         ] = {}  # holds each node, so that its id stays its own
         self._spreading: dict[str, Value] = {}
+        self._sought: set[str] = set()
         self.known: Known | None = None
 
     def survey(self, node: Json, rule: Rule, place: Place) -> None:
@@ -83,7 +84,11 @@ class Masker:
         for value in values:
             if looked_for(value) and self.inspector.action(value.kind) != "allow":
                 self._spreading[value.token] = value
+        self._sought = set(self._spreading)
         self.known = Known(self._spreading.values()) if self._spreading else None
+
+    def seeks(self, value: Value) -> bool:
+        return value.token in self._sought
 
     def mask(self, node: Json, rule: Rule, place: Place) -> tuple[Json, Findings]:
         _, masked, first = self._surveyed.pop(id(node), (None, None, None))
@@ -137,7 +142,8 @@ class _Mask:
         self.masker = masker
         self.place = place
         self.findings = Findings()
-        self._local = Known(place.local, everywhere=False) if place.local else None
+        unsought = [value for value in place.local if not (value.evident or masker.seeks(value))]
+        self._local = Known(unsought, everywhere=False) if unsought else None
         self._codes = 0
         self.read: dict[tuple[str, str], tuple[str, list[Span]]] = {}
 

@@ -59,6 +59,7 @@ class Gateway:
                 return await self.refuse(outlet, endpoint.api, ended, as_refusal(error))
             if incoming.caller.inspector.policy.mode == "monitor":
                 outlet.headers.append((b"x-coatcheck-mode", b"monitor"))
+            provider.idle = outlet.drain
             exchange = Exchange(self.store, self._memory, incoming, provider, outlet)
             try:
                 await _while_connected(exchange, receive)

@@ -7,20 +7,17 @@ from starlette.types import Send
 
 from coatcheck.conversation.ports import Headers
 
-_HIGH_WATER = 64 << 10
-
 
 class Outlet:
-    """Frames that are ready together leave in one write, and none waits for a later one."""
+    """Frames wait for `drain`, so that those which arrived together leave in one write."""
 
     def __init__(self, send: Send, exchange_id: str, keepalive_seconds: float) -> None:
         self._send = send
         self.headers = [(b"x-coatcheck-id", exchange_id.encode())]
         self._keepalive_seconds = keepalive_seconds
         self._frames: list[bytes] = []
-        self._size = 0
         self._quiet = True
-        self._pump: asyncio.Task[None] | None = None
+        self._ping: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self.streaming = False
 
@@ -38,28 +35,20 @@ class Outlet:
         await self._send({"type": "http.response.start", "status": status, "headers": headers + self.headers})
 
     def _tick(self, keepalive: Callable[[], bytes], first: bool = False) -> None:
-        if self._quiet and not first:
+        if self._quiet and not first and (self._ping is None or self._ping.done()):
             self.write(keepalive())
+            self._ping = asyncio.create_task(self.drain())
         self._quiet = True
         self._timer = asyncio.get_running_loop().call_later(self._keepalive_seconds, self._tick, keepalive)
 
-    def write(self, frames: bytes) -> bool:
+    def write(self, frames: bytes) -> None:
         self._frames.append(frames)
-        self._size += len(frames)
         self._quiet = False
-        if self._pump is None:
-            self._pump = asyncio.create_task(self._flush())
-        return self._size > _HIGH_WATER
 
-    async def _flush(self) -> None:
-        while self._frames:
-            body, self._frames, self._size = b"".join(self._frames), [], 0
-            await self._send({"type": "http.response.body", "body": body, "more_body": True})
-        self._pump = None
-
-    async def drain(self) -> None:
-        if self._pump:
-            await self._pump
+    async def drain(self, more: bool = True) -> None:
+        if self._frames or not more:
+            body, self._frames = b"".join(self._frames), []
+            await self._send({"type": "http.response.body", "body": body, "more_body": more})
 
     def hush(self) -> None:
         if self._timer:
@@ -67,10 +56,10 @@ class Outlet:
 
     async def end(self, frames: bytes) -> None:
         self.hush()
-        await self.drain()
-        await self._send({"type": "http.response.body", "body": frames})
+        self.write(frames)
+        await self.drain(more=False)
 
     def close(self) -> None:
         self.hush()
-        if self._pump:
-            self._pump.cancel()
+        if self._ping:
+            self._ping.cancel()

@@ -1,7 +1,7 @@
 """The provider's end of an exchange: httpx, on the aiohttp transport, which costs a third of the CPU."""
 
 import ssl
-from collections.abc import AsyncIterable, AsyncIterator
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,6 +23,22 @@ _RETURNED = (
 )
 _CONNECT_SECONDS = 10.0
 parse_url = lru_cache(256)(httpx2.URL)
+
+
+class _Paced(httpx2.AsyncByteStream):
+    """Calls `idle` each time that all the bytes at hand have been dealt with."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream, idle: Callable[[], Awaitable[None]]) -> None:
+        self._stream = stream
+        self._idle = idle
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self._stream:
+            yield chunk
+            await self._idle()
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
 
 
 class Answer:
@@ -92,6 +108,7 @@ class Provider:
     method: str
     url: httpx2.URL
     headers: dict[str, str]
+    idle: Callable[[], Awaitable[None]] | None = None  # runs before each wait for more of an answer
 
     @asynccontextmanager
     async def send(self, body: bytes) -> AsyncIterator[Answer]:
@@ -103,6 +120,8 @@ class Provider:
         try:
             response = await network.transport(self.url).handle_async_request(request)
             response.request = request
+            if self.idle and isinstance(response.stream, httpx2.AsyncByteStream):
+                response.stream = _Paced(response.stream, self.idle)
             yield Answer(response)
         except (httpx2.TimeoutException, TimeoutError):
             raise Refused("upstream_timeout", f"The provider at {self.name} took too long.", 504) from None
