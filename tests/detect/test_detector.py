@@ -1,13 +1,16 @@
 import json
 import os
+import random
+import string
 from concurrent.futures import ThreadPoolExecutor
+from re._parser import parse
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coatcheck.detect import Detector, Known, canonicals, merge, spreads
-from coatcheck.detect.rules.providers import FORMATS
+from coatcheck.detect.rules.providers import FORMATS, body_pattern
 from coatcheck.errors import CoatcheckError
 from coatcheck.policy.schema import Kind
 from coatcheck.tokens import Value
@@ -64,6 +67,26 @@ documents = st.recursive(
     ),
     max_leaves=6,
 )
+
+
+def spelled(pattern, rng):
+    """A random text that matches a parsed pattern. Hypothesis would draw `0000…`, which is a placeholder."""
+    text = ""
+    for operation, argument in pattern:
+        match operation.name:
+            case "LITERAL":
+                text += chr(argument)
+            case "BRANCH":
+                text += spelled(rng.choice(argument[1]), rng)
+            case "MAX_REPEAT":
+                text += "".join(spelled(argument[2], rng) for _ in range(min(argument[1], argument[0] + 8)))
+            case "IN":
+                ranges = [range(item[0], item[1] + 1) for kind, item in argument if kind.name == "RANGE"]
+                singles = [chr(item) for kind, item in argument if kind.name == "LITERAL"]
+                words = any(kind.name == "CATEGORY" for kind, _ in argument)
+                chars = [chr(code) for codes in ranges for code in codes]
+                text += rng.choice(string.ascii_letters + string.digits if words else chars or singles)
+    return text
 
 
 def value(kind, text, canonical=None):
@@ -154,8 +177,17 @@ def test_a_key_that_starts_like_a_token_is_found():
     check("«sk-3abcdefabcde<H20>»")
 
 
-def test_over_a_hundred_providers_are_known():
-    assert len({name.split()[0] for name, _, _ in FORMATS}) > 100
+@pytest.mark.parametrize(
+    ("prefix", "body"), [entry[1:] for entry in FORMATS], ids=[entry[0] for entry in FORMATS]
+)
+def test_each_format_is_found_with_no_label(prefix, body):
+    rng = random.Random(prefix)
+    key = spelled(parse(f"(?:{prefix}){body_pattern(body)}"), rng)
+    check(f"see «{key}» here")
+
+
+def test_a_telling_prefix_needs_no_random_look():
+    check("«" + "ACCA" + "BANANAPAPAYAMELO» and «" + "xoxb" + "-banana-papaya»")
 
 
 def test_threads_share_a_detector():

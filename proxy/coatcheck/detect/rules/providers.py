@@ -162,7 +162,7 @@ _KEY = Pattern(
 )
 _WORD = Pattern(r"[\w-]*")
 _WORDLIKE_PREFIX = Pattern(
-    r"sk-|key-|secret_|hf_|pat|cio|fw_|napi_|rnd_|BSA|AP|AKC|AC|SK|xox|sl\.|re_|tskey|EAA|AAAA"
+    r"sk-(?!ant-|proj-)|key-|secret_|hf_|cio|fw_|napi_|rnd_|BSA|AP(?!I-)|AKC|AC(?!CA)|SK|sl\.|re_|EAA|AAAA"
 )
 _INSIDE_BASE64 = Pattern(r"[A-Za-z0-9+/]{20}[+/]\Z")
 _AFTER_HASH_NAME = Pattern(r"(?:sha\d{1,3}|\bh1)[=:-][\w+/-]{0,80}\Z")
@@ -175,7 +175,9 @@ def _read_key(page: Page, start: int, _: int) -> int:
         return 0
     body = key[key.lastindex or 0]
     # Where a prefix is also the start of ordinary names, the rest must look like a key.
-    if is_filler(body) or (_WORDLIKE_PREFIX.re.match(key[0]) and not is_random(body)):
+    if is_filler(body) or (
+        _WORDLIKE_PREFIX.re.match(key[0]) and not is_random(key[0] if key[0].isalnum() else body)
+    ):
         return key.end()
     if _INSIDE_BASE64.re.search(view, max(0, start - 21), start) and key[0].isalnum():
         return key.end()
@@ -216,7 +218,7 @@ RULES = (
             "sk-learn-compatible-estimators",
             "ghp_" + "x" * 36,
         ),
-        shape=rf"(?:\b|_)(?:{_PREFIXES})[\w+/=.-]{{10}}|{_HASHES}",
+        shape=rf"(?:\b|_)(?:{_PREFIXES})[\w+/=.:-]{{10}}|{_HASHES}",
     ),
     _shaped(
         r"\bey[JA][\w-]{8}",
