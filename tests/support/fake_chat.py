@@ -6,20 +6,27 @@ from tests.support.script import CUT, PAUSE, plain, raw_arguments, require, text
 class FakeChat:
     def check(self, seen):
         body = seen.body
-        seen.prefix = [plain(body.get("tools")), *plain(body["messages"])]
+        seen.prefix = [plain(body.get("tools") or body.get("functions")), *plain(body["messages"])]
         seen.tools = [tool[tool["type"]]["name"] for tool in body.get("tools") or ()]
+        seen.tools += [function["name"] for function in body.get("functions") or ()]
         require(len(set(seen.tools)) == len(seen.tools), "duplicate tool name")
         waiting = []
         for message in body["messages"]:
-            if message["role"] == "tool":
-                require(message["tool_call_id"] in waiting, "a result answers no call")
-                waiting.remove(message["tool_call_id"])
+            if message["role"] in ("tool", "function"):
+                answered = message["tool_call_id" if message["role"] == "tool" else "name"]
+                require(answered in waiting, "a result answers no call")
+                waiting.remove(answered)
                 seen.results.append(text_in(message["content"]))
             else:
                 require(not waiting, "a call has no result")
                 require(message.get("tool_calls") != [], "empty tool_calls")
                 waiting = [call["id"] for call in message.get("tool_calls") or ()]
+                waiting += [message["function_call"]["name"]] if message.get("function_call") else []
         require(not waiting, "a call has no result")
+
+    def _form(self, seen, calls):
+        """The field that holds a message's calls, and its value."""
+        return ("function_call", calls[0]["function"]) if "functions" in seen.body else ("tool_calls", calls)
 
     def _parts(self, says, number):
         usage = {"prompt_tokens": says[0].prompt_tokens, "completion_tokens": 10}
@@ -47,7 +54,7 @@ class FakeChat:
             {
                 "index": index,
                 "message": {"role": "assistant", "content": say.text or None, "refusal": None}
-                | ({"tool_calls": calls[index]} if say.calls else {}),
+                | dict([self._form(seen, calls[index])] if say.calls else []),
                 "finish_reason": "tool_calls" if say.calls else "stop",
             }
             for index, say in enumerate(says)
@@ -68,13 +75,14 @@ class FakeChat:
                 yield PAUSE
             for n, call in enumerate(calls[index]):
                 opening = call | {"index": n, "function": call["function"] | {"arguments": ""}}
-                yield chunk(index, {"tool_calls": [opening]})
+                yield chunk(index, dict([self._form(seen, [opening])]))
                 yield PAUSE
             pieces = [say.pieces(call["function"]["arguments"]) for call in calls[index]]
             for step in range(max(map(len, pieces), default=0)):  # parallel calls arrive interleaved
                 for n, own in enumerate(pieces):
                     for piece in own[step : step + 1]:
-                        yield chunk(index, {"tool_calls": [{"index": n, "function": {"arguments": piece}}]})
+                        more = {"index": n, "function": {"arguments": piece}}
+                        yield chunk(index, dict([self._form(seen, [more])]))
             yield CUT
             yield chunk(index, {}, "tool_calls" if say.calls else "stop")
         if seen.body.get("stream_options", {}).get("include_usage"):

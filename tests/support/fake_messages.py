@@ -56,15 +56,14 @@ class FakeMessages:
             blocks.append({"type": "text", "text": say.text})
         for n, (name, arguments) in enumerate(say.calls):
             call_id = say.ids[n] if say.ids else f"toolu_{number}_{n}"
+            call = {"type": "tool_use", "name": name, "input": json.loads(raw_arguments(arguments))}
             blocks.append(
-                {
-                    "type": "tool_use",
-                    "id": call_id,
-                    "name": name,
-                    "input": json.loads(raw_arguments(arguments)),
-                }
-            )
-        return {
+                {"id": call_id} | (arguments if name is None else call)
+            )  # no name: the block itself
+        verdicts = {b["id"]: {"type": "evaluated", "outcome": "not_flagged"} for b in blocks if "id" in b}
+        status = {"type": "available", "tool_uses": verdicts}
+        safeguards = [{"type": asked["type"], "status": status} for asked in seen.body.get("safeguards", ())]
+        return ({"safeguard_results": safeguards} if safeguards else {}) | {
             "id": f"msg_{number}",
             "type": "message",
             "role": "assistant",
@@ -82,10 +81,11 @@ class FakeMessages:
         def event(kind, **fields):
             return kind, {"type": kind, **fields}
 
+        ending = {key: message.pop(key) for key in ["safeguard_results"] if key in message}
         opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
         yield event("message_start", message=message | opening)
         yield event("ping")
-        arguments = (raw_arguments(arguments) for _, arguments in say.calls)
+        arguments = (raw_arguments(given if name else given["input"]) for name, given in say.calls)
         for index, block in enumerate(message["content"]):
             if block["type"] == "thinking":
                 start = block | {"thinking": "", "signature": ""}
@@ -107,5 +107,5 @@ class FakeMessages:
             yield event("content_block_stop", index=index)
         yield CUT
         delta = {"stop_reason": message["stop_reason"], "stop_sequence": None}
-        yield event("message_delta", delta=delta, usage={"output_tokens": 10})
+        yield event("message_delta", delta=delta | ending, usage={"output_tokens": 10})
         yield event("message_stop")

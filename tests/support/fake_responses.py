@@ -1,8 +1,31 @@
 """A strict Responses provider, which stores responses and conversations as the real one does."""
 
+import base64
 import itertools
 
 from tests.support.script import CUT, PAUSE, plain, raw_arguments, require, text_in
+
+_STREAMED = {
+    "function_call": ("function_call_arguments", "arguments"),
+    "custom_tool_call": ("custom_tool_call_input", "input"),
+}
+
+
+def _result(item):
+    """A result's text, if it has the form that its type demands."""
+    kind, output = item["type"], item.get("output")
+    if kind == "computer_call_output":
+        is_image = isinstance(output, dict) and output["type"] == "computer_screenshot"
+        require(is_image and output.keys() & {"image_url", "file_id"}, "the output must be a screenshot")
+        return ""
+    if kind == "tool_search_output":
+        require(isinstance(item.get("tools"), list) and output is None, "a search's result is its tools")
+        return ""
+    if kind == "shell_call_output":
+        require(all(run.keys() == {"stdout", "stderr", "outcome"} for run in output), "bad shell output")
+        return "".join(run["stdout"] + run["stderr"] for run in output)
+    require(kind != "apply_patch_call_output" or item.get("status"), "a patch's result needs a status")
+    return text_in(output)
 
 
 def _named(tools):
@@ -41,17 +64,23 @@ class FakeResponses:
         waiting, called = set(), set()
         for item in seen.items:
             kind = item.get("type", "message")
-            if kind.endswith("_call") and "call_id" in item:
-                waiting.add((kind, item["call_id"]))
-            elif kind.endswith("_call_output"):
-                call = kind.removesuffix("_output"), item["call_id"]
+            if kind.endswith("_call") and item.get("call_id"):
+                waiting.add((kind.removesuffix("_call"), item["call_id"]))
+            elif kind.endswith(("_call_output", "_search_output")):
+                call = kind.removesuffix("_output").removesuffix("_call"), item.get("call_id") or item["id"]
                 require(call in waiting | called, "a result answers no call")
                 waiting.discard(call)
                 called.add(call)
-                seen.results.append(text_in(item.get("output")))
+                seen.results.append(_result(item))
             elif item.get("role") == "user":
                 require(not waiting, "a call has no result")
+            elif kind == "compaction":
+                summary = base64.b64decode(item["encrypted_content"]).decode()
+                seen.kept = [*seen.kept, summary]
         require(not waiting, "a call has no result")
+        kinds = [item.get("type") for item in given]
+        require("compaction_trigger" not in kinds[:-1], "the trigger must be last")
+        seen.compacts = seen.path.endswith("/compact") or "compaction_trigger" in kinds
 
     def whole(self, seen, says, number):
         (say,), body, output = says, seen.body, []
@@ -83,6 +112,9 @@ class FakeResponses:
             }
             function = {"type": "function_call", "name": name, "arguments": raw_arguments(arguments)}
             output.append(item | (arguments if name is None else function))  # no name: the item itself
+        if seen.compacts:
+            sealed = base64.b64encode(say.text.encode()).decode()
+            output = [{"type": "compaction", "id": f"cmp_{number}", "encrypted_content": sealed}]
         if body.get("store") is not False:
             self._histories[body.get("conversation") or f"resp_{number}"] = seen.items + output
             self._items |= {item["id"]: item for item in output}
@@ -125,7 +157,8 @@ class FakeResponses:
             yield event(name, response=response | {"status": "in_progress", "output": [], "usage": None})
         for index, item in enumerate(response["output"]):
             where = {"item_id": item["id"], "output_index": index}
-            empty = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
+            name, key = _STREAMED.get(item["type"], (None, None))
+            empty = {"content": []} if item["type"] == "message" else {key: ""} if key else {}
             yield event("output_item.added", output_index=index, item=item | empty)
             if item["type"] == "message":
                 (part,), where = item["content"], where | {"content_index": 0}
@@ -135,11 +168,11 @@ class FakeResponses:
                     yield PAUSE
                 yield event("output_text.done", **where, text=part["text"], logprobs=[])
                 yield event("content_part.done", **where, part=part)
-            elif item["type"] == "function_call":
-                for piece in say.pieces(item["arguments"]):
-                    yield event("function_call_arguments.delta", **where, delta=piece)
+            elif key:
+                for piece in say.pieces(item[key]):
+                    yield event(f"{name}.delta", **where, delta=piece)
                     yield PAUSE
-                yield event("function_call_arguments.done", **where, arguments=item["arguments"])
+                yield event(f"{name}.done", **where, **{key: item[key]})
             yield event("output_item.done", output_index=index, item=item)
         yield CUT
         yield event("completed", response=response)

@@ -23,7 +23,7 @@ class Provider(ThreadingHTTPServer):
         self.numbers = itertools.count()
         self.apis = {
             "/chat/completions": FakeChat(),
-            "/responses": FakeResponses(),
+            **dict.fromkeys(("/responses", "/responses/compact"), FakeResponses()),
             "/messages": FakeMessages(),
         }
         self.reset()
@@ -71,6 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         seen = Seen(
             path, query, {k.lower(): v for k, v in self.headers.items()}, raw, json.loads(raw or "{}")
         )
+        seen.method = self.command
         provider.seen.append(seen)
         api = next((api for route, api in provider.apis.items() if path.endswith(route)), None)
         try:
@@ -87,10 +88,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self._json(200, step if isinstance(step, dict) else _other_route(seen))
         says = step if isinstance(step, list) else [step]
         if seen.body.get("stream"):
-            return self._stream(api.stream(seen, says, next(provider.numbers)), says[0])
+            return self._stream(says[0].events or api.stream(seen, says, next(provider.numbers)), says[0])
         return self._json(200, api.whole(seen, says, next(provider.numbers)), cut=says[0].cut)
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def _json(self, status, body, headers=None, cut=False):
         data = json.dumps(body).encode()

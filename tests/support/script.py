@@ -17,6 +17,7 @@ class Say:
     ids: list | None = None
     pause: threading.Event | None = None  # after the first piece of text, or of a call if there is no text
     cut: bool = False  # drop the connection before the ending
+    events: list | None = None  # of (name, data): streamed as they are, in place of all the above
 
     def pieces(self, text):
         return [text[start : start + self.piece] for start in range(0, len(text), self.piece)]
@@ -46,6 +47,7 @@ class Seen:
     headers: dict
     raw: bytes
     body: dict
+    method: str = "POST"
     prefix: list = field(default_factory=list)  # tools, system prompt, then each item, without cache marks
     results: list = field(default_factory=list)  # the text of each tool result
     tools: list = field(default_factory=list)  # their names

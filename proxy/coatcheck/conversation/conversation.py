@@ -53,6 +53,11 @@ class Conversation:
             for record_id in (await scope.store.items.at([root]))[:1]:
                 intake.past = await scope.store.items.line(record_id, whole=False)
                 root = record_id if intake.past else root
+            for record_id in intake.past[0].head if intake.past else ():
+                if (kept := await scope.store.items.get(record_id)) and self.api.is_dialogue(
+                    edits.decode(kept)
+                ):
+                    intake.past_head.append(kept)
         await intake.run(root)
         self.records, self.params = intake.records, intake.params
         if intake.past:
@@ -78,7 +83,7 @@ class Conversation:
 
     @property
     def everything(self) -> list[Record]:
-        return [*self.intake.head.records, *self.intake.past, *self.records]
+        return [*self.intake.head.records, *self.intake.past_head, *self.intake.past, *self.records]
 
     def _refuse_blocked(self) -> None:
         if kinds := self.scope.inspector.blocked:
@@ -113,7 +118,11 @@ class Conversation:
         self.slice_tool = intake.folder.tool if slices else ""
         if before and (before.notice, before.slices) != (self.notice, slices):
             intake.rewrote(0, "the first token or handle of a conversation with no tools")
-        self.unstored += await intake.head.complete(self.notice, self.slice_tool)
+        kept = {record.role for record in intake.past_head}  # and with them, what was added to them
+        self.unstored += await intake.head.complete(
+            self.notice and not ("system" in kept and intake.past[0].notice),
+            "" if "tools" in kept and intake.past[0].slices else self.slice_tool,
+        )
         if self.notice:
             prefix.widen(self.api.reply_schema(self.params))
             if (

@@ -56,11 +56,12 @@ class Evidence:
             results = map(unmasked, self._results.get(value.token, ()))
             return "\n".join(text for text in results if value.source in text)
 
-        schemas = (
-            self._intake.schemas | {"response": self._conversation.request.structured}
-            if call.structured
-            else self._intake.schemas
-        )
+        conversation, schemas = self._conversation, self._intake.schemas
+        if call.structured:
+            schemas = {"response": conversation.request.structured}
+        elif tickets and call.name not in schemas:
+            added = (conversation.api.added_schemas(turn.messages) for turn in conversation.request.turns)
+            schemas = {slot.name: slot.holder.get(slot.key) for slots in added for slot in slots}
         return Context(
             values=values,
             issued=self.issued,
@@ -75,7 +76,8 @@ class Evidence:
     @cached_property
     def _turns(self) -> list[tuple[Record, Messages]]:
         """The client's own messages. For history that it only names, ours stand in."""
-        past = [(r, edits.decode(r)) for r in self._intake.past if r.role != "assistant" and not r.hidden]
+        kept = (*self._intake.past_head, *self._intake.past)
+        past = [(r, edits.decode(r)) for r in kept if r.role != "assistant" and not r.hidden]
         return past + [(record, turn.messages) for turn, record, _ in self._intake.sources()]
 
     @cached_property

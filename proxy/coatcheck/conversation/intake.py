@@ -44,6 +44,7 @@ class Intake:
         tool = prefix.slice_tool_name(set(self.schemas))
         self.folder = Folder(api, scope.policy, scope.store.keys, scope.client, tool, self._bytes_so_far)
         self.past: list[Record] = []  # history that the provider keeps, and the client only names
+        self.past_head: list[Record] = []  # tools and system prompt, where they are part of that history
         self.history = History()
         self.records: list[Record] = []
         self.params = request.params
@@ -182,6 +183,8 @@ class Intake:
 
     def _message(self, index: int, messages: Messages, found: Findings) -> Record:
         scope, api, turn, before = self._scope, self._api, self._request.turns[index], self._before()
+        for slot in api.added_schemas(messages):
+            prefix.widen(slot)
         folded = []
         if turn.role == "user" and self.ending.readable:
             answered = bool(self.past) or any(

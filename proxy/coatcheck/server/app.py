@@ -25,7 +25,7 @@ from coatcheck.store.entries import Ended
 from coatcheck.store.store import open_store
 from coatcheck.wire.anthropic import Anthropic
 from coatcheck.wire.chat import Chat
-from coatcheck.wire.plain import Completions, Conversations, Embeddings, Models, Moderations
+from coatcheck.wire.plain import Completions, Embeddings, Models, Moderations, Stored
 from coatcheck.wire.responses import Responses
 
 _CHAT, _RESPONSES, _ANTHROPIC = Chat(), Responses(), Anthropic()
@@ -37,11 +37,19 @@ _POSTS = (
     Endpoint("/messages/count_tokens", _ANTHROPIC, rounds=False),
     Endpoint("/responses/compact", _RESPONSES, rounds=False),
     Endpoint("/responses/input_tokens", _RESPONSES, rounds=False),
-    Endpoint("/conversations", Conversations()),
+    *(Endpoint(f"/conversations{rest}", Stored()) for rest in ("", "/{id}", "/{id}/items")),
     Endpoint("/moderations", Moderations()),
     Endpoint("/completions", Completions()),
 )
-_GETS = (Endpoint("/models", Models()), Endpoint("/models/{name:path}", Models()))
+_GETS = (
+    Endpoint("/models", Models()),
+    Endpoint("/models/{name:path}", Models()),
+    Endpoint("/conversations/{id}", Stored()),
+)
+_DELETES = [
+    Endpoint(route, Stored())
+    for route in ("/responses/{id}", "/conversations/{id}", "/conversations/{id}/items/{item}")
+]
 _READY_SECONDS = 4
 _BASES = ("/v1", "/openai/v1", "/openai", "/openai/deployments/{model}")  # all but the first are Azure's
 
@@ -63,6 +71,12 @@ class _Unknown:
         names = {name for name, _ in scope["headers"]}
         if b"upgrade" in names and scope["path"].endswith("/responses"):
             refused = Refused("no_websocket", "Coatcheck does not relay WebSockets. Use HTTP.", 426)
+        elif "/responses/" in scope["path"] or "/conversations/" in scope["path"]:
+            message = (
+                "The provider's copy holds tokens and hidden turns, so Coatcheck does not read it back. "
+                "Keep each reply as it arrives."
+            )
+            refused = Refused("unsupported", message)
         else:
             known = "/v1/chat/completions, /v1/responses, /v1/messages, /v1/embeddings and /v1/models"
             message = (
@@ -108,7 +122,7 @@ def create_app(settings: Settings) -> Starlette:
     routes: list[BaseRoute] = [
         Route(base + endpoint.route, _Handler(gateway, endpoint), methods=[method])
         for base in _BASES
-        for method, endpoints in (("POST", _POSTS), ("GET", _GETS))
+        for method, endpoints in (("POST", _POSTS), ("GET", _GETS), ("DELETE", _DELETES))
         for endpoint in endpoints
     ]
     console = Console(gateway, {endpoint.route: endpoint.api for endpoint in _POSTS})

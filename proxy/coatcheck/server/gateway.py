@@ -79,7 +79,8 @@ class Gateway:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         caller = await self._callers.identify(headers)
         ended.client = caller.client
-        raw = await body.read(receive, headers) if scope["method"] == "POST" else b""
+        raw = await body.read(receive, headers)  # even an empty one, or its end would look like a hang-up
+        raw = raw if scope["method"] == "POST" else b""
         api = endpoint.api
         request = api.parse(body.parse(raw) if scope["method"] == "POST" else {}, marks.present(raw))
         folding = headers.get("x-coatcheck-handles", "").lower() != "off"

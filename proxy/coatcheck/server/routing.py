@@ -13,7 +13,11 @@ from coatcheck.store.clients import KEY_PREFIX
 
 OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com/v1"
 _ACCOUNT_HEADERS = ("openai-organization", "openai-project", "chatgpt-account-id")
-_PASSED_HEADERS = ("openai-", "anthropic-", "user-agent", "x-app", "originator", "x-codex-turn-state")
+_PASSED_HEADERS = (
+    *("openai-", "x-openai-", "anthropic-", "user-agent"),
+    *("x-app", "x-claude-code-session-id"),
+    *("originator", "session-id", "thread-id", "x-codex-turn-state", "x-codex-beta-features"),
+)
 _PASSED_QUERY = ("beta", "api-version", "client_version", "limit", "after_id", "before_id")
 
 
@@ -21,7 +25,9 @@ def choose(upstreams: tuple[Upstream, ...], default: str | None, api: str, model
     """The first upstream of the policy that fits. With a list, nothing else is tried unless it is named."""
     for upstream in upstreams:
         fits_model = not (model and upstream.models) or any(fnmatchcase(model, p) for p in upstream.models)
-        if fits_model and (not upstream.apis or not api or api in upstream.apis):
+        # A request for OpenAI's list of models names no API, and must not take its key to Anthropic.
+        fits_api = api in upstream.apis if api else upstream.apis != ("messages",)
+        if fits_model and (fits_api or not upstream.apis):
             return upstream
     if upstreams and not default:
         raise Refused("no_upstream", "No upstream in the policy serves this API and model.")
@@ -56,18 +62,20 @@ def provider(
         elif name.startswith(_PASSED_HEADERS) and value.isascii() and not scan(value):
             passed[name] = value
     if upstream.key_env:
-        passed |= _held_key(upstream, upstream.key_env, caller, path)
+        passed |= _held_key(upstream, upstream.key_env, caller, path, headers)
     return Provider(network, url.netloc.decode(), upstream.tools, method, url, passed)
 
 
-def _held_key(upstream: Upstream, variable: str, caller: Caller, path: str) -> dict[str, str]:
+def _held_key(
+    upstream: Upstream, variable: str, caller: Caller, path: str, headers: dict[str, str]
+) -> dict[str, str]:
     if not caller.client:
         raise stranger()
     if not (key := os.environ.get(variable, "").strip()):
         raise Refused(
             "no_provider_key", f"The policy takes the provider's key from {variable}, which is not set.", 500
         )
-    anthropic = path.startswith("/v1/messages") or upstream.apis == ("messages",)
+    anthropic = path.startswith("/v1/messages") or "anthropic-version" in headers
     azure = path.startswith("/openai/") or ".azure.com" in upstream.url
     header = upstream.key_header or ("x-api-key" if anthropic else "api-key" if azure else "authorization")
     return {header: f"Bearer {key}" if header == "authorization" else key}

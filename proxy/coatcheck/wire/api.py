@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from coatcheck.errors import Refused
 from coatcheck.wire.call import Call
-from coatcheck.wire.json import Json, dumps_sorted
+from coatcheck.wire.json import Json, dumps_sorted, objects
 from coatcheck.wire.model import Messages, Request, Slot, Turn
 from coatcheck.wire.relay import Prose, Relay
 from coatcheck.wire.walk import Fields, Rule
@@ -21,7 +21,7 @@ class Api(ABC):
 
     def parse(self, body: dict[str, Json], marked: bool) -> Request:
         """Take the body apart. `marked` is false where it holds no cache mark."""
-        return Request(body, user=str(body.get("user") or ""))
+        return Request(body, user=end_user(body))
 
     def error(self, refused: Refused) -> Json:
         kind = "server_error" if refused.status >= 500 else "invalid_request_error"
@@ -71,6 +71,14 @@ class Dialogue(Api):
 
     @abstractmethod
     def forbid_calls(self, params: dict[str, Json]) -> dict[str, Json]: ...
+
+    def added_schemas(self, messages: Messages) -> list[Slot]:
+        """The same as `schemas`, for tools that a turn of the dialogue brings in."""
+        return []
+
+    def is_dialogue(self, messages: Messages) -> bool:
+        """Whether tools or a system prompt stand in the dialogue, which a provider may keep."""
+        return any("role" in message for message in objects(messages))
 
     def user_turn(self, text: str) -> Messages:
         return [{"role": "user", "content": text}]
@@ -122,6 +130,11 @@ def _plain(message: Json) -> Json:
         case {"content": [{"type": _, "text": str(text)} as part]} if len(part) == 2:
             return message | {"content": text}
     return message
+
+
+def end_user(body: dict[str, Json]) -> str:
+    """The same on each of OpenAI's routes, so that a token from one restores on another."""
+    return "\0".join(str(body[key]) for key in ("safety_identifier", "user") if body.get(key))
 
 
 def malformed(what: str) -> Refused:

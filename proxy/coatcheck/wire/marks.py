@@ -4,6 +4,7 @@ They are lifted out of the client's turn, and set again on the turn that the pro
 turn may differ in shape, so a mark remembers each step down to its block by id, else by position.
 """
 
+import re
 from dataclasses import dataclass
 
 from coatcheck.wire.json import Json, objects
@@ -14,6 +15,7 @@ CACHEABLE_BYTES = 4096  # providers cache no less than about a thousand tokens
 _NESTS = ("content", "output")
 _IDS = ("tool_use_id", "tool_call_id", "call_id", "id", "name")
 _UNMARKABLE = ("thinking", "redacted_thinking", "reasoning")
+_SETTING = re.compile(r"[a-z_]{1,16}|\d{1,2}[mh]|None")
 
 Step = tuple[str | None, int]
 
@@ -35,7 +37,7 @@ def lift(nodes: Json, path: tuple[Step, ...] = ()) -> list[Mark]:
         name = _id(node)
         here = (*path, (name, unnamed))
         unnamed += name is None and node.get("type") not in _UNMARKABLE
-        if fields := {key: node.pop(key) for key in KEYS if key in node}:
+        if fields := {key: node.pop(key) for key in KEYS if key in node and _is_plain(node[key])}:
             found.append(Mark(here, fields))
         for nest in _NESTS:
             if type(node.get(nest)) is list and len(here) < 3:
@@ -56,11 +58,19 @@ def place(nodes: list[Json], mark: Mark, part_type: str) -> None:
         if isinstance(nodes[0], str):
             nodes[0] = {"type": part_type, "text": nodes[0]}
         markable = [node for node in objects(nodes) if node.get("type") not in _UNMARKABLE]
+        if index == LAST:  # a mark of ours
+            markable = [node for node in markable if not node.get("defer_loading")]
         named = [node for node in markable if _id(node) == name and index != LAST]
         if not markable:
             return
         node = named[0 if name else min(index, len(named) - 1)] if named else markable[-1]
     node.update(mark.fields)
+
+
+def _is_plain(mark: Json) -> bool:
+    """A lifted mark is not scanned, so one that could hold a value stays in its turn."""
+    words = (str(word) for pair in mark.items() for word in pair) if type(mark) is dict else [str(mark)]
+    return all(map(_SETTING.fullmatch, words))
 
 
 def _id(node: dict[str, Json]) -> str | None:

@@ -48,7 +48,7 @@ class Request:
 
     @property
     def marked(self) -> bool:
-        return any(turn.marks for turn in (*self.head, *self.turns))
+        return any(any(m.fields.values()) for turn in (*self.head, *self.turns) for m in turn.marks or ())
 
 
 @dataclass(slots=True)

@@ -22,7 +22,9 @@ class Moderations(Api):
     params_rule: ClassVar[Fields] = {"input": PART, **texts("model")}
 
 
-class Conversations(Api):
+class Stored(Api):
+    """What a Responses provider keeps: conversations, their items, and responses."""
+
     name = "responses"
     params_rule: ClassVar[Fields] = {"items": ITEM}
 
@@ -32,13 +34,14 @@ class Embeddings(Api):
     params_rule = texts("input", "model", "user", "dimensions", "encoding_format")
     seals = False
     text_field = "input"
+    guess = "cl100k_base"  # what LangChain encodes with for a model that it does not know
 
     def parse(self, body: dict[str, Json], marked: bool) -> Request:
         """Token ids are text by another name, so they are decoded, and go on as masked text."""
         given = body.get(self.text_field)
         if isinstance(given, list) and any(not isinstance(item, str) for item in given):
             batch = [given] if isinstance(given[0], int) else given
-            body[self.text_field] = [_decode(item, str(body.get("model"))) for item in batch]
+            body[self.text_field] = [_decode(item, str(body.get("model")), self.guess) for item in batch]
         return super().parse(body, marked)
 
 
@@ -47,9 +50,10 @@ class Completions(Embeddings):
     params_rule = texts("prompt", "suffix", "model", "user", "stop", "seed", "max_tokens", "logit_bias")
     seals = True
     text_field = "prompt"
+    guess = ""
 
 
-def _decode(item: Json, model: str) -> Json:
+def _decode(item: Json, model: str, guess: str) -> Json:
     if not isinstance(item, list):
         if isinstance(item, str):
             return item
@@ -60,7 +64,9 @@ def _decode(item: Json, model: str) -> Json:
     try:
         name = tiktoken.encoding_name_for_model(model)
     except KeyError:
-        name = "cl100k_base"  # what LangChain encodes with for a model that it does not know
+        name = guess
+    if not name:
+        raise Refused("no_vocabulary", "Coatcheck does not know this model's token ids. Send text instead.")
     if (encoding := vocabulary.cached(name)) is None:
         cause = f"Token ids cannot be inspected without the {name} vocabulary in TIKTOKEN_CACHE_DIR."
         raise Refused("no_vocabulary", f"{cause} {advice}")

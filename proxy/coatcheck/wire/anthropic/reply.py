@@ -4,12 +4,11 @@ from dataclasses import dataclass, field, replace
 
 from coatcheck.errors import Refused
 from coatcheck.wire.call import Call
-from coatcheck.wire.json import Json, dumps, loads, objects
+from coatcheck.wire.json import Json, dig, dumps, loads, objects
 from coatcheck.wire.model import Choice, Messages, Reply, Request, Usage, Verdict
 from coatcheck.wire.relay import Prose, Relay, UpstreamError, count, cut_off, frame
 
 _TEXT_DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta": "signature"}
-_VERDICTS = "safeguard_results"
 
 
 def calls_of(blocks: list[dict[str, Json]]) -> list[Call]:
@@ -85,7 +84,7 @@ class AnthropicRelay(Relay):
         if kind == "error":
             raise UpstreamError(frame(payload, "error"))
         if kind == "message_start":
-            self._usage = dict(payload["message"].get("usage") or {})
+            self._open(payload["message"])
             if self.round:
                 return b""
         elif kind == "message_delta":
@@ -104,6 +103,15 @@ class AnthropicRelay(Relay):
             self._late.append(frame(payload, event))
             return b""
         return frame(payload, event)
+
+    def _open(self, message: dict[str, Json]) -> None:
+        """A call made by the provider's code can arrive whole in the first event, with the ending."""
+        self._usage = dict(message.get("usage") or {})
+        if blocks := objects(message.get("content")):
+            self._blocks, self._holding = dict(enumerate(map(_Block, blocks))), True
+            ending = {key: message.get(key) for key in ("stop_reason", "stop_sequence", "container")}
+            self._body = {"type": "message_delta", "delta": ending, "usage": self._usage}
+            message |= {"content": [], "stop_reason": None}
 
     def _feed_block(self, kind: str, payload: dict[str, Json], data: str) -> bytes:
         """From the first call on everything is held, so that blocks keep their order."""
@@ -189,12 +197,9 @@ class AnthropicRelay(Relay):
         released = {block["id"] for block in self._given if block["type"] == "tool_use"}
         if not released and ending.get("stop_reason") == "tool_use":
             ending["stop_reason"] = "end_turn"
-        withheld = {
-            block.start["id"] for block in self._blocks.values() if block.start["type"] == "tool_use"
-        } - released
-        for holder in (body, ending):
-            if withheld and _VERDICTS in holder:
-                holder[_VERDICTS] = _without(holder[_VERDICTS], withheld)
+        for result in objects(ending.get("safeguard_results")):  # auto mode's verdicts, by call
+            if type(by_call := dig(result, "status", "tool_uses")) is dict:
+                result["status"]["tool_uses"] = {call: by_call[call] for call in by_call if call in released}
         if extra:
             body["usage"] = self._usage | {"output_tokens": total.output, "coatcheck": extra}
         given = [[{"role": "assistant", "content": self._given}]]
@@ -230,16 +235,3 @@ class AnthropicRelay(Relay):
 
 def _delta(index: int, delta: Json) -> bytes:
     return frame({"type": "content_block_delta", "index": index, "delta": delta}, "content_block_delta")
-
-
-def _without(node: Json, calls: set[str]) -> Json:
-    """Auto mode's verdicts, less those on calls that the client never sees."""
-    if isinstance(node, dict):
-        return {key: _without(value, calls) for key, value in node.items() if key not in calls}
-    if isinstance(node, list):
-        return [
-            _without(item, calls)
-            for item in node
-            if not any(str(i.get("tool_use_id")) in calls for i in objects([item]))
-        ]
-    return node

@@ -1,6 +1,7 @@
 """Messages requests."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from coatcheck.errors import Refused
 from coatcheck.wire import marks
@@ -8,7 +9,7 @@ from coatcheck.wire.anthropic import rules
 from coatcheck.wire.anthropic.reply import AnthropicRelay, calls_of
 from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
 from coatcheck.wire.call import Call
-from coatcheck.wire.json import Json, dig, objects
+from coatcheck.wire.json import Json, dig, loads, objects
 from coatcheck.wire.marks import LAST, Mark
 from coatcheck.wire.model import Messages, Request, Role, Slot, Turn
 from coatcheck.wire.relay import Prose, Relay
@@ -35,9 +36,7 @@ class Anthropic(Dialogue):
             raise malformed("`messages` must be a list of at least one message")
         if body.get("thread"):
             raise Refused("unsupported", "Coatcheck cannot follow a `thread`. Send the whole conversation.")
-        request = Request(
-            body, user=str(dig(body, "metadata", "user_id") or ""), stream=bool(body.get("stream"))
-        )
+        request = Request(body, user=_end_user(body), stream=bool(body.get("stream")))
         request.structured = slot.value if (slot := self.reply_schema(body)) else None
         request.forced = dig(body, "tool_choice", "type") in ("tool", "none")
         if tools := object_list(body, "tools"):
@@ -63,7 +62,7 @@ class Anthropic(Dialogue):
         return {"type": "error", "error": {"type": kind, "message": str(refused)}}
 
     def rule(self, field: str) -> Rule:
-        return {"tools": rules.TOOL, "system": rules.SYSTEM}.get(field, rules.MESSAGE)
+        return {"tools": rules.TOOL, "system": rules.SYSTEM}.get(field, rules.message)
 
     def relay(self, request: Request, prose: Prose | None) -> Relay:
         return AnthropicRelay(request, prose)
@@ -91,6 +90,10 @@ class Anthropic(Dialogue):
 
     def schemas(self, messages: Messages) -> list[Slot]:
         return [Slot(tool, "input_schema", str(tool.get("name"))) for tool in messages]
+
+    def added_schemas(self, messages: Messages) -> list[Slot]:
+        added = (block for block in _blocks(messages) if block.get("type") == "tool_addition")
+        return self.schemas(objects([dig(block, "tool", "definition") for block in added]))
 
     def reply_schema(self, params: dict[str, Json]) -> Slot | None:
         holder = dig(params, "output_config", "format") or params.get("output_format")
@@ -123,11 +126,21 @@ class Anthropic(Dialogue):
         return [messages[0] | {"content": blocks or _as_blocks("(no text)")}]
 
     def mark_for_cache(self, request: Request, host: str, head: Sequence[bytes]) -> dict[str, Json]:
-        if "cache_control" not in request.params and not request.marked:
+        if not (request.params.get("cache_control") or request.marked):
             for turn in request.head[-1:]:
                 turn.marks = [Mark(((None, LAST),), _EPHEMERAL)]
             request.turns[-1].marks = [Mark(((None, LAST), (None, LAST)), _EPHEMERAL)]
         return {}
+
+
+def _end_user(body: dict[str, Json]) -> str:
+    """Claude Code names its session here too, but a forked session must read what its parent could."""
+    user = str(dig(body, "metadata", "user_id") or "")
+    if user.startswith("{"):
+        with suppress(ValueError, KeyError):
+            named = loads(user)
+            return f"{named['device_id']}\0{named['account_uuid']}"
+    return user
 
 
 def _blocks(messages: Messages) -> list[dict[str, Json]]:

@@ -9,15 +9,14 @@ _PROVIDERS_OWN = (*SIGNED, "compaction", "fallback", "server_tool_use", "mcp_too
 _TYPED = words("type")
 _SOURCE: Rule = {**_TYPED, "source": {**_TYPED, **ids("data", "url", "file_id", "media_type")}}
 _CITATION: Rule = {**_TYPED, **ids("encrypted_index", "file_id")}
-TOOL: Rule = {**_TYPED, "name": ID, **texts("description", "input_schema")}
+_CALL: Rule = {**_TYPED, **ids("id", "name"), "caller": OPAQUE, "input": TEXT}
+TOOL: Fields = {**_TYPED, "name": ID, **texts("description", "input_schema")}
 
 
 def _block(block: dict[str, Json], in_result: bool) -> Rule:
     kind = str(block.get("type"))
-    if not in_result and (kind in _PROVIDERS_OWN or kind.endswith("_tool_result")):
+    if kind == "compaction" and not in_result:
         return OPAQUE
-    if kind == "tool_use":
-        return {**_TYPED, **ids("id", "name"), "caller": OPAQUE, "input": TEXT}
     if kind == "tool_result":
         return {**_TYPED, "tool_use_id": ID, "content": _result_block}
     if kind == "image":
@@ -33,7 +32,7 @@ def _block(block: dict[str, Json], in_result: bool) -> Rule:
         "citations": _CITATION,
         "source": source,
         "content": inner,
-        "tool": TOOL,
+        "tool": {**TOOL, "definition": TOOL},
         **ids("tool_name", "file_id"),
     }
 
@@ -42,19 +41,33 @@ def _any_block(block: dict[str, Json]) -> Rule:
     return _block(block, False)
 
 
+def _reply_block(block: dict[str, Json]) -> Rule:
+    """Only a reply can hold what the provider signed, ran or encrypted."""
+    kind = str(block.get("type"))
+    if kind in _PROVIDERS_OWN or kind.endswith("_tool_result"):
+        return OPAQUE
+    return _CALL if kind == "tool_use" else _block(block, False)
+
+
 def _result_block(block: dict[str, Json]) -> Rule:
     return _block(block, True)
 
 
 SYSTEM: Rule = _any_block
-MESSAGE: Rule = {"role": WORD, "content": _any_block}
+_MESSAGE: Rule = {"role": WORD, "content": _any_block}
+_REPLY: Rule = {"role": WORD, "content": _reply_block}
 PARAMS: Fields = {
     **texts("model", "stream", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences"),
-    **ids("fallback_credit_token"),
-    "container": ids("id"),
+    "fallback_credit_token": OPAQUE,
+    "container": ID,
+    "diagnostics": ids("previous_message_id"),
     "thinking": {**_TYPED, **texts("budget_tokens")},
     "metadata": texts("user_id"),
     "mcp_servers": {**_TYPED, **ids("authorization_token", "url", "name")},
     "tool_choice": TOOL,
     "system": TEXT,
 }
+
+
+def message(node: dict[str, Json]) -> Rule:
+    return _REPLY if node.get("role") == "assistant" else _MESSAGE

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from coatcheck.wire import marks, openai_cache
-from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
+from coatcheck.wire.api import Dialogue, end_user, in_call_order, malformed, object_list
 from coatcheck.wire.call import Call
 from coatcheck.wire.chat import rules
 from coatcheck.wire.chat.calls import LEGACY_ID, calls_of
@@ -28,14 +28,18 @@ class Chat(Dialogue):
         if not messages:
             raise malformed("`messages` must be a list of at least one message")
         request = Request(body, stream=bool(body.get("stream")), choices=count(body.get("n")) or 1)
-        request.user = str(body.get("safety_identifier") or "") + "\0" + str(body.get("user") or "")
+        request.user = end_user(body)
         if dig(body, "response_format", "type") in ("json_schema", "json_object"):
             request.structured = dig(body, "response_format", "json_schema", "schema") or {}
-        choice = body.get("tool_choice")
-        request.forced = choice not in (None, "auto", "required") or "functions" in body
+        choice = body.get("tool_choice") or body.get("function_call")
+        request.forced = choice not in (None, "auto", "required")
         if tools := object_list(body, "tools"):
             tools.sort(key=lambda tool: str(dig(tool, str(tool.get("type", "function")), "name")))
             request.head.append(Turn("tools", "tools", tools))
+        elif functions := object_list(body, "functions"):
+            functions.sort(key=lambda function: str(function.get("name")))
+            request.head.append(Turn("tools", "functions", functions))
+            body["functions"] = []  # tells `forbid_calls` which form to use
         self._group(messages, request)
         if marked:
             for turn in (*request.head, *request.turns):
@@ -58,7 +62,7 @@ class Chat(Dialogue):
                 turn.messages = in_call_order(turn.messages, "tool_call_id", order)
 
     def rule(self, field: str) -> Rule:
-        return rules.TOOL if field == "tools" else rules.message
+        return rules.message if field == self.field else rules.TOOL if field == "tools" else rules.DEFINITION
 
     def relay(self, request: Request, prose: Prose | None) -> Relay:
         return ChatRelay(request, prose)
@@ -81,7 +85,7 @@ class Chat(Dialogue):
         super().append(messages, text)
 
     def schemas(self, messages: Messages) -> list[Slot]:
-        functions = objects([tool.get("function") or tool.get("custom") for tool in messages])
+        functions = objects([tool.get("function") or tool.get("custom") or tool for tool in messages])
         return [Slot(function, "parameters", str(function.get("name"))) for function in functions]
 
     def reply_schema(self, params: dict[str, Json]) -> Slot | None:
@@ -90,7 +94,8 @@ class Chat(Dialogue):
 
     def declare(self, messages: Messages, name: str, description: str, schema: Json) -> None:
         function = {"name": name, "description": description, "parameters": schema}
-        messages.append({"type": "function", "function": function})
+        legacy = bool(messages) and "name" in messages[0] and "type" not in messages[0]
+        messages.append(function if legacy else {"type": "function", "function": function})
 
     def system_turn(self, text: str) -> Turn:
         return Turn("system", self.field, [{"role": "system", "content": text}])

@@ -2,6 +2,7 @@
 
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dig, dumps, loads
+from coatcheck.wire.model import Messages
 
 # type: the tool's name if the item gives none, and the field that holds its arguments
 _CLIENT_CALLS = {
@@ -13,6 +14,11 @@ _CLIENT_CALLS = {
     "computer_call": ("computer", "action"),
     "tool_search_call": ("tool_search", "arguments"),
 }
+NOTE = "[About that call] "
+_BLANK_SCREEN = (  # one black pixel
+    "data:image/png;base64,"
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
+)
 
 
 def arguments_key(item: dict[str, Json]) -> str | None:
@@ -37,7 +43,7 @@ def call_of(item: dict[str, Json]) -> Call | None:
         arguments if isinstance(arguments, str) else dumps(arguments).decode(),
         free_text=key == "input",
         programmatic=dig(item, "caller", "type") not in (None, "direct"),
-        form=item["type"],
+        form=f"{item['type']} {dig(item, 'caller', 'caller_id') or ''}".rstrip(),
     )
 
 
@@ -46,12 +52,22 @@ def with_arguments(item: dict[str, Json], arguments: str) -> dict[str, Json]:
     return item | {key: arguments if isinstance(item.get(key) or "", str) else loads(arguments)}
 
 
-def output_for(call: Call, text: str) -> dict[str, Json]:
-    """Our answer to a call, in the form that its type demands."""
-    kind = call.form
-    item: dict[str, Json] = {"type": f"{kind}_output", "call_id": call.id, "output": text}
-    if kind == "shell_call":
-        item["output"] = [{"stdout": "", "stderr": text, "outcome": {"type": "exit", "exit_code": 1}}]
-    elif kind == "apply_patch_call":
-        item["status"] = "failed"
-    return item
+def answer_to(call: Call, text: str) -> Messages:
+    """Our result for a call, in the form that its type demands. Where that has no room for text,
+    a message follows it."""
+    kind, _, program = call.form.partition(" ")
+    item: dict[str, Json] = {"type": f"{kind}_output", "call_id": call.id}
+    if program:
+        item["caller"] = {"type": "program", "caller_id": program}
+    note = {"role": "user", "content": NOTE + text}
+    match kind:
+        case "computer_call":
+            return [item | {"output": {"type": "computer_screenshot", "image_url": _BLANK_SCREEN}}, note]
+        case "tool_search_call":
+            return [item | {"type": "tool_search_output", "execution": "client", "tools": []}, note]
+        case "shell_call":
+            failure = {"stdout": "", "stderr": text, "outcome": {"type": "exit", "exit_code": 1}}
+            return [item | {"output": [failure]}]
+        case "apply_patch_call":
+            item["status"] = "failed"
+    return [item | {"output": text}]

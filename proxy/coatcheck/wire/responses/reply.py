@@ -27,6 +27,7 @@ class ResponsesRelay(Relay):
         self._items: dict[Json, dict[str, Json]] = {}  # by the provider's index
         self._live: dict[Json, int] = {}  # the client's index for each item that is not held
         self._indexes: dict[Json, Json] = {}  # by item id: some servers send no `output_index`
+        self._unfinished: dict[Json, bool] = {}
         self._ending: dict[str, Json] | None = None
         self._holding = False
 
@@ -48,8 +49,13 @@ class ResponsesRelay(Relay):
                 return b""
             self.id = self.id or payload["response"].get("id", "")
             payload["response"] = self._opening = self._echo(payload["response"])
-        if kind in ("response.failed", "error") or payload.get("error"):
-            raise UpstreamError(self._frames([payload | {"type": kind if "type" in payload else "error"}]))
+        if kind == "response.failed":
+            payload["response"]["output"] = self._given
+            raise UpstreamError(self._frames([payload]))
+        if kind == "error" or payload.get("error"):  # Codex reads the cause only from `response.failed`
+            cause = payload["error"] if type(payload.get("error")) is dict else payload
+            failure = self._failure(cause.get("code"), cause.get("message") or str(payload.get("error")))
+            raise UpstreamError(self._frames([*failure[:-1], payload | {"type": "error"}, failure[-1]]))
         item_id = payload.get("item_id") or dig(payload, "item", "id") or dig(payload, "item", "call_id")
         if "output_index" not in payload and not item_id:
             return self._frames([payload])
@@ -69,6 +75,7 @@ class ResponsesRelay(Relay):
                     self._live[index] = len(self._given)
                     self._given.append(item)
             self._items[index] = item
+            self._unfinished[index] = kind != "response.output_item.done"
         if index not in self._live:
             self.hold(data)
             return b""
@@ -107,7 +114,13 @@ class ResponsesRelay(Relay):
         if self._ending is None:
             raise cut_off()
         response = self._ending["response"]
-        self._items = self._items or dict(enumerate(objects(response.get("output"))))
+        final = objects(response.get("output"))
+        self._items = self._items or dict(enumerate(final))
+        for index, item in zip(self._items, final, strict=False):
+            if self._unfinished.get(index) and item.get("type") == self._items[index].get("type"):
+                self._items[index] = item  # cut off, so only the last event holds what there is of it
+                if index in self._live:
+                    self._given[self._live[index]] = self._restored(item)
         items = list(self._items.values())
         calls = list(filter(None, map(call_of, items)))
         self._answering = self.request.structured is not None and not calls
@@ -181,16 +194,22 @@ class ResponsesRelay(Relay):
                     released.append(with_arguments(item, verdict.arguments[position]))
                 position += 1
             else:
-                released.append(events.restored_item(item, self.prose) if self.prose else item)
+                released.append(self._restored(item))
         return released
+
+    def _restored(self, item: dict[str, Json]) -> dict[str, Json]:
+        return events.restored_item(item, self.prose) if self.prose else item
 
     def fail(self, refused: Refused, body: Json) -> bytes:
         """Clients retry a failure whose code they do not know, which suits all but a refusal."""
         code = "invalid_prompt" if refused.status < 500 else dig(body, "error", "code") or "server_error"
-        error = {"code": code, "message": dig(body, "error", "message") or str(refused)}
+        return self._frames(self._failure(code, dig(body, "error", "message") or str(refused)))
+
+    def _failure(self, code: Json, message: str) -> list[events.Event]:
+        error = {"code": code if type(code) is str else "server_error", "message": message}
         response = self._opening | {"status": "failed", "error": error, "output": self._given}
         opening = [] if self._opening else [{"type": "response.created", "response": response}]
-        return self._frames([*opening, {"type": "response.failed", "response": response}])
+        return [*opening, {"type": "response.failed", "response": response}]
 
     def keepalive(self) -> bytes:
         """Codex counts only events as signs of life, and no event may precede `response.created`."""

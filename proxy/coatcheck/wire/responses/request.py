@@ -5,19 +5,23 @@ from itertools import pairwise
 
 from coatcheck.errors import Refused
 from coatcheck.wire import marks, openai_cache
-from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
+from coatcheck.wire.api import Dialogue, end_user, in_call_order, malformed, object_list
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dig, objects
 from coatcheck.wire.model import Messages, Request, Role, Slot, Turn
 from coatcheck.wire.relay import Prose, Relay
 from coatcheck.wire.responses import rules
-from coatcheck.wire.responses.calls import call_of, output_for
+from coatcheck.wire.responses.calls import NOTE, answer_to, arguments_key, call_of
 from coatcheck.wire.responses.reply import ResponsesRelay
 from coatcheck.wire.walk import Rule
 
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "assistant"}
-_FROM_THE_MODEL = ("reasoning", "item_reference", "program", "mcp_list_tools", "mcp_approval_request")
+_FROM_THE_MODEL = {
+    *("reasoning", "reasoning_deadline", "current_time_reminder", "item_reference"),
+    *("program", "program_output", "mcp_list_tools", "mcp_approval_request"),
+}
 _TOOL_ITEM = "additional_tools"
+_BRING_TOOLS = (_TOOL_ITEM, "tool_search_output")
 _TRIGGER = "compaction_trigger"
 
 
@@ -28,12 +32,11 @@ class Responses(Dialogue):
     params_rule = rules.PARAMS
 
     def parse(self, body: dict[str, Json], marked: bool) -> Request:
-        if body.get("background"):
-            raise Refused(
-                "unsupported", "Coatcheck cannot restore values in a `background` response. Stream it."
-            )
+        if body.get("background") and not body.get("stream"):
+            cause = "Coatcheck cannot judge the calls of a `background` response that is fetched later."
+            raise Refused("unsupported", f"{cause} Set `stream` too, or leave `background` out.")
         request = Request(body, stream=bool(body.get("stream")))
-        request.user = str(body.get("safety_identifier") or "") + "\0" + str(body.get("user") or "")
+        request.user = end_user(body)
         if dig(body, "text", "format", "type") in ("json_schema", "json_object"):
             request.structured = dig(body, "text", "format", "schema") or {}
         request.forced = body.get("tool_choice") not in (None, "auto", "required")
@@ -62,8 +65,7 @@ class Responses(Dialogue):
         for item in items:
             kind = str(item.get("type") or ("message" if "role" in item else "item_reference"))
             role = _ROLES.get(str(item.get("role")), "user")
-            hosted_result = kind == "program_output" or item.get("execution") == "server"
-            if kind in _FROM_THE_MODEL or kind.endswith("_call") or hosted_result:
+            if kind in _FROM_THE_MODEL or kind.endswith("_call") or (turns and _is_hosted(item, turns[-1])):
                 role = "assistant"
             if kind == _TOOL_ITEM:
                 item["tools"] = _sorted_tools(objects(item.get("tools")))
@@ -97,7 +99,7 @@ class Responses(Dialogue):
     def results(self, messages: Messages) -> list[Slot]:
         slots: list[Slot] = []
         for item in filter(_is_output, objects(messages)):
-            call = str(item.get("call_id"))
+            call = str(item.get("call_id") or item.get("id"))
             if item["type"] == "shell_call_output":
                 slots += (
                     Slot(run, key, call)
@@ -110,12 +112,15 @@ class Responses(Dialogue):
         return slots
 
     def texts(self, messages: Messages) -> list[Slot]:
-        if isinstance(messages[0], str):
+        if messages and isinstance(messages[0], str):
             return [Slot(messages, 0)]
-        return [Slot(item, "content") for item in messages if "role" in item and "content" in item]
+        slots = (Slot(item, "content") for item in messages if "role" in item and "content" in item)
+        # A note of ours can name the host that it refused, and must not count as the user naming it.
+        return [slot for slot in slots if not (type(slot.value) is str and slot.value.startswith(NOTE))]
 
     def append(self, messages: Messages, text: str) -> None:
-        if slots := self.texts(messages) or self.results(messages):
+        for_model = [item for item in objects(messages) if dig(item, "caller", "type") != "program"]
+        if slots := self.texts(messages) or self.results(for_model):
             slots[-1].append(text, self.part_type)
         else:
             messages.insert(len(messages) - (messages[-1].get("type") == _TRIGGER), *self.user_turn(text))
@@ -130,6 +135,9 @@ class Responses(Dialogue):
                 else [Slot(tool, "parameters", str(tool.get("name")))]
             )
         ]
+
+    def added_schemas(self, messages: Messages) -> list[Slot]:
+        return self.schemas([item for item in objects(messages) if item.get("type") in _BRING_TOOLS])
 
     def reply_schema(self, params: dict[str, Json]) -> Slot | None:
         holder = dig(params, "text", "format")
@@ -151,7 +159,7 @@ class Responses(Dialogue):
         return Turn("system", "instructions", [text])
 
     def answer(self, messages: Messages, results: Mapping[str, str], calls: Sequence[Call]) -> Messages:
-        ours = [output_for(call, results[call.id]) for call in calls if call.id in results]
+        ours = [item for call in calls if call.id in results for item in answer_to(call, results[call.id])]
         return in_call_order([*ours, *messages], "call_id", [call.id for call in calls])
 
     def mark_for_cache(self, request: Request, host: str, head: Sequence[bytes]) -> dict[str, Json]:
@@ -187,6 +195,14 @@ class Responses(Dialogue):
 
 def _is_output(item: dict[str, Json]) -> bool:
     return str(item.get("type")).endswith("_output")
+
+
+def _is_hosted(item: dict[str, Json], before: Turn) -> bool:
+    """Whether this is the result of a call that the provider ran, and so a part of its reply."""
+    if before.role != "assistant" or not _is_output(item) or item.get("execution") == "client":
+        return False
+    calls = (call for call in before.messages if call.get("call_id", "") == item.get("call_id"))
+    return item.get("execution") == "server" or any(not arguments_key(call) for call in calls)
 
 
 def _sorted_tools(tools: Messages) -> Messages:

@@ -1,56 +1,79 @@
 """Where Responses keeps text, and what it keeps opaque."""
 
-from coatcheck.wire.files import attached_text
+import re
+
+from coatcheck.wire.files import attached_text, other_media
 from coatcheck.wire.json import Json
 from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Fields, Media, Rule, by_type, ids, texts, words
 
 _TYPED = words("type")
 _MEDIA_DATA: Rule = {
     **_TYPED,
-    **ids("image_url", "file_id", "file_data", "file_url", "audio_url"),
+    **ids("image_url", "file_id", "file_data", "file_url", "audio_url", "video_id"),
     "input_audio": ids("data"),
+    "audio": ids("audio_url"),
+    "frames": ids("image_url"),
 }
+_TEXT_PART: Rule = {
+    **_TYPED,
+    **texts("text", "refusal", "stdout", "stderr"),
+    "annotations": {**_TYPED, **ids("file_id", "container_id")},
+}
+_CIPHERTEXT = re.compile(r"gAAAA[\w-]{90,}=*", re.ASCII)
 
 
 def _part(in_result: bool) -> Rule:
-    def file(part: dict[str, Json]) -> Rule:
-        text = attached_text(part.get("file_data"), part.get("filename"))
-        return Media("a file", "input_text", _MEDIA_DATA, text, in_result)
+    def rule(part: dict[str, Json]) -> Rule:
+        kind = part.get("type")
+        if kind in ("input_text", "output_text"):
+            return _TEXT_PART
+        if kind == "input_file":
+            text = attached_text(part.get("file_data"), part.get("filename"))
+            return Media("a file", "input_text", _MEDIA_DATA, text, in_result)
+        if kind == "encrypted_content":  # Codex puts a subagent's task here, encrypted or not
+            return {**_TYPED, kind: ID if _CIPHERTEXT.fullmatch(str(part.get(kind))) else TEXT}
+        if kind == "computer_screenshot" or (kind is None and part.keys() & {"frames", "audio"}):
+            # The provider takes no note in place of these, so a new one is refused.
+            return Media("a screenshot" if kind else "a video", "input_text", _MEDIA_DATA)
+        if media := other_media(part, "input_text", in_result):
+            return Media(media.what, "input_text", _MEDIA_DATA, in_result=in_result)
+        return _TEXT_PART
 
-    image = Media("an image", "input_text", _MEDIA_DATA, in_result=in_result)
-    audio = Media("audio", "input_text", _MEDIA_DATA, in_result=in_result)
-    kinds: dict[str, Rule] = {
-        "input_image": image,
-        "computer_screenshot": image,
-        "input_audio": audio,
-        "input_file": file,
-    }
-    annotation = {**_TYPED, **ids("file_id", "container_id")}
-    return by_type(
-        kinds, {**_TYPED, **texts("text", "refusal", "stdout", "stderr"), "annotations": annotation}
-    )
+    return rule
 
 
 def _tool(tool: dict[str, Json]) -> Rule:
     credentials = (
         {"authorization": ID, "headers": OPAQUE, "server_url": ID} if tool.get("type") == "mcp" else {}
     )
-    named = {**ids("name", "container", "vector_store_ids", "connector_id"), "tools": _tool}
-    return {**_TYPED, **named, **texts("description", "parameters", "format"), **credentials}
+    named = {**ids("name", "vector_store_ids", "connector_id"), "tools": _tool}
+    sandbox = {"container": ID if type(tool.get("container")) is str else _SANDBOX, "environment": _SANDBOX}
+    return {**_TYPED, **named, **sandbox, **texts("description", "parameters", "format"), **credentials}
 
 
-_ANY_ITEM: dict[str, Rule] = {
-    **words("type", "role", "status", "phase", "execution"),
-    **ids("id", "call_id", "name", "namespace", "encrypted_content", "container_id", "approval_request_id"),
+def _variables(variables: dict[str, Json]) -> Rule:
+    return {
+        name: _MESSAGE["content"]
+        for name, value in variables.items()
+        if type(value) is dict and name.replace("_", "").isalpha()
+    }
+
+
+_SANDBOX: Rule = {**ids("container_id", "file_ids"), "network_policy": {"domain_secrets": ids("value")}}
+_MESSAGE: Fields = {**words("type", "role", "status", "phase"), "id": ID, "content": _part(False)}
+_ANY_ITEM: Fields = {
+    **_MESSAGE,
+    **ids("call_id", "name", "namespace", "encrypted_content", "container_id", "approval_request_id"),
     **texts("arguments", "input", "action", "actions", "operation"),
+    "execution": WORD,
     "caller": OPAQUE,
-    "content": _part(False),
     "output": _part(True),
     "tools": _tool,
 }
 TOOL: Rule = _tool
 ITEM: Rule = by_type(
     {
+        **dict.fromkeys(("message", "None"), _MESSAGE),  # a message may have no type
         "program": {**_ANY_ITEM, **ids("code", "fingerprint")},
         "image_generation_call": {**_ANY_ITEM, "result": ID},
         "reasoning": {**_ANY_ITEM, "summary": {**_TYPED, "text": TEXT}},
@@ -64,5 +87,5 @@ PARAMS: Fields = {
     "conversation": ids("id"),
     "tool_choice": _tool,
     "text": {"format": {"type": WORD, "name": ID, **texts("schema", "description")}},
-    "prompt": {"id": ID},
+    "prompt": {"id": ID, "variables": _variables},
 }
