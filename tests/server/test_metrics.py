@@ -1,6 +1,7 @@
 """`/metrics`, the totals behind it, and the log's events."""
 
 import asyncio
+import gc
 import json
 import logging
 import time
@@ -185,3 +186,24 @@ def test_each_refusal_is_one_log_event_and_no_value_is_told(start, provider, mak
     assert (lines[0]["id"], lines[0]["code"]) == (refused.headers["x-coatcheck-id"], "blocked_kind")
     assert (lines[3]["tool"], lines[3]["tokens"]) == ("http_request", [token(provider.last.text, "k")])
     assert not [value for value in (card(), pesel(), "ops@corp.test") if value in told + json.dumps(lines)]
+
+
+def test_a_library_cannot_quote_a_value_in_the_log(caplog):
+    async def fail():
+        raise ValueError(card())
+
+    async def run():
+        asyncio.get_running_loop().call_soon(int, f"x{card()}")
+        await asyncio.wait([asyncio.create_task(fail())])
+
+    asyncio.run(run())
+    gc.collect()
+    logging.getLogger("other").warning("bad value %s", card())
+    lines = [json.loads(logs.Formatter().format(record)) for record in caplog.records]
+    assert {line["event"] for line in lines} == {"library"}
+    assert sorted(line["message"] for line in lines) == [
+        "Exception in callback int",
+        "Task exception was never retrieved",
+        "bad value %s",
+    ]
+    assert card() not in json.dumps(lines)
