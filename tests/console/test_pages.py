@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coatcheck.server.console import charts, pages
+from coatcheck.audit import scans
+from coatcheck.server.console import charts, listing, pages
 from coatcheck.store.summary import WINDOWS
 from tests.support.agents import tool
 from tests.support.script import Say, call
@@ -92,9 +93,13 @@ def test_the_overview_adds_up(start, visit, make_agent, provider):
         assert "1 system prompt, line 1 changed between turns ^Mood:" in words(answer)
 
 
-def test_the_list_filters_and_pages(start, visit, monkeypatch):
-    monkeypatch.setattr(pages, "_ROWS", 2)
-    proxy = start("kinds: {pesel: block}")
+@pytest.mark.parametrize("seconds", [0, 60])
+def test_the_list_filters_and_pages(start, visit, provider, monkeypatch, seconds):
+    monkeypatch.setattr(listing, "ROWS", 2)
+    monkeypatch.setattr(listing, "SECONDS", seconds)
+    monkeypatch.setattr(scans, "WINDOW", 3)
+    proxy = start("kinds: {pesel: block}\ntools: {wipe: {deny: true}}")
+    provider.will(call("wipe"))
     shop, lab = (proxy.cli("clients", "add", name).stdout.strip() for name in ("shop", "lab"))
     cards = [say(proxy, f"card {card(number)}", "big & small", shop) for number in range(3)]
     refused, mail = say(proxy, f"PESEL {pesel()}", key=lab), say(proxy, "ops@corp.test", key=lab)
@@ -110,6 +115,8 @@ def test_the_list_filters_and_pages(start, visit, monkeypatch):
     assert found(client="", window="1h") == [mail, refused, *cards[::-1]]
     assert found(client="shop") == found(model="big & small") == found(kind="card") == cards[::-1]
     assert (found(outcome="refused"), found(client="lab", kind="email")) == ([refused], [mail])
+    assert found(denied="on") == cards[:1]
+    assert ("Searched back to" in admin.get("/console/requests?model=x").text) == (not seconds)
     assert found(model="%") == found(kind="\0") == []
     assert "Nothing was sent." in words(admin.get(f"/console/requests/{refused}"))
 

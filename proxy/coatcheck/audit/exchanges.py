@@ -53,14 +53,17 @@ class Filter:
     kind: str | None = None
     outcome: str | None = None
     conversation: str | None = None
+    denied: bool = False  # only those in which a call was refused
 
     def admits(self, row: Summary) -> bool:
         names = ("client", "model", "outcome", "conversation")
         same = all(getattr(self, name) in (None, getattr(row, name)) for name in names)
-        return same and (not self.kind or self.kind in row.kinds)
+        return same and (not self.kind or self.kind in row.kinds) and (row.denied > 0 or not self.denied)
 
     def hints(self) -> Iterator[tuple[str, tuple[str, ...]]]:
         """Conditions that some entry of each admitted exchange meets. They only save decoding."""
+        if self.denied:
+            yield "entry LIKE ?", (_holding('"denied":['),)
         for name in ("conversation", "outcome", "client", "model"):
             value = getattr(self, name)
             if value and (name != "outcome" or value not in ("ok", UNFINISHED)):

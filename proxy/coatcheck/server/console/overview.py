@@ -49,8 +49,13 @@ def figures(window: Window, periods: Mapping[int, Totals], price: float) -> dict
             _ADDED,
         ),
         "cache": chart(lambda period: {name: period["tokens"].get(name, 0) for name in _RATES}, *_RATES),
-        "refusals": chart(lambda period: Counter(period["refused"]) + Counter(period["denied"])),
+        "refusals": chart(_refusals),
         "clear": whole["clear"].most_common(5),
         "clients": whole["client"].most_common(6),
         "breaks": [(*label.split("\n"), amount) for label, amount in whole["break"].most_common(5)],
     }
+
+
+def _refusals(period: Totals) -> dict[str, int]:
+    sorts = ("request", period["refused"]), ("call", period["denied"])
+    return {f"{sort}: {code}": amount for sort, amounts in sorts for code, amount in amounts.items()}

@@ -13,7 +13,7 @@ from coatcheck.audit import OUTCOMES, exchanges, search
 from coatcheck.audit.scans import Period
 from coatcheck.errors import CoatcheckError
 from coatcheck.outbound.inspector import Inspector
-from coatcheck.server.console import overview, transcript, trial
+from coatcheck.server.console import listing, overview, transcript, trial
 from coatcheck.server.console.html import HEADERS, form, page, render
 from coatcheck.server.gateway import Gateway
 from coatcheck.store import clock
@@ -21,7 +21,6 @@ from coatcheck.store.entries import Operated, new_id
 from coatcheck.store.summary import WINDOWS
 from coatcheck.wire.api import Api
 
-_ROWS = 50
 _MOST_SIGHTINGS = 200
 _PROGRESS_SECONDS = 0.15
 _FILTERS = ("client", "model", "kind", "outcome", "conversation")
@@ -68,14 +67,11 @@ class Pages:
         if before and not (before.isascii() and before.isalnum()):
             raise HTTPException(400, "`before` must be a request's id.")
         await self.record(request, "list")
-        rows = await exchanges.page(
-            self._store, exchanges.Filter(period, **chosen), _ROWS + 1, before or None
-        )
+        only = exchanges.Filter(period, **chosen, denied=bool(query.get("denied")))
         return await page(
             "requests",
-            rows=rows[:_ROWS],
-            more=len(rows) > _ROWS,
-            chosen=chosen | ({"window": window} if window else {}),
+            found=await listing.newest(self._store, only, before),
+            chosen=chosen | {name: query[name] for name in ("window", "denied") if query.get(name)},
             windows=WINDOWS,
             clients=[client.name for client in await self._store.clients.every()],
             kinds=sorted(self._inspector().policy.kinds),
