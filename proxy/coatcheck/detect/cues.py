@@ -67,15 +67,23 @@ class Words:
                 last = cue
 
 
+def shape_groups(rules: Sequence[Rule]) -> "list[Shapes]":
+    """An automaton for several shapes has the product of their states. Two small ones warm up in half
+    the time of one large one, and stay small."""
+    shaped = [rule for rule in rules if rule.shape]
+    wordy = [rule for rule in shaped if rule.kinds[0] in ("secret", "trace")]
+    return [Shapes(group) for group in ([rule for rule in shaped if rule not in wordy], wordy) if group]
+
+
 class Shapes:
     """One expression finds the next place where any shape starts, and a set tells which shapes do."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = [(rule, Pattern(rule.shape)) for rule in rules if rule.shape]
+        self._rules = [(rule, Pattern(rule.shape)) for rule in rules]
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = True
-        options.max_mem = 48 << 20  # a ceiling for automata that grow with what they have read
+        options.max_mem = 24 << 20  # a ceiling for automata that grow with what they have read
         either = "|".join(f"(?:{rule.shape})" for rule, _ in self._rules)
         self._search = re2.compile(either.encode(), options).search
         self._starting = re2.Set.MatchSet(options)

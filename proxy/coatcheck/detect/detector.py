@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 from coatcheck import tokens
 from coatcheck.detect import encoded, tables
-from coatcheck.detect.cues import Shapes, Words
+from coatcheck.detect.cues import Words, shape_groups
 from coatcheck.detect.custom import Custom
 from coatcheck.detect.reading import fold, undisguise
 from coatcheck.detect.rule import MASKED, Page, Rule
@@ -33,7 +33,7 @@ class Detector:
         rules = [rule for rule in RULES if self._kinds.intersection(rule.kinds)]
         rules += [*self._custom.rules, encoded.rule(self._spans)]
         self._words = Words(rules)
-        self._shapes = Shapes(rules)
+        self._shapes = shape_groups(rules)
         self._described_by = lru_cache(4096)(self._rules_for)
 
     def scan(self, text: str, *, label: str = "", sealing: bool = True) -> list[Span]:
@@ -46,7 +46,8 @@ class Detector:
         masked = ("-" in page.view or "[" in page.view) and self._blank_tokens(page)
         data = page.view.encode()
         if len(data) >= _SHORTEST_SHAPE:
-            self._shapes.read(page, data)
+            for shapes in self._shapes:
+                shapes.read(page, data)
         if hits := self._words.hits(data):
             self._read_words(page, hits)
         if label:

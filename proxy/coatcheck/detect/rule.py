@@ -41,9 +41,12 @@ class Page(Reading):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.marks: list[tuple[int, int, str, str, bool]] = []
+        self.settled: dict[tuple[int, str], int] = {}  # by start and kind: ends that no label can change
 
     def mark(self, start: int, end: int, kind: str, canonical: str = "", evident: bool = False) -> int:
         self.marks.append((start, end, kind, canonical, evident))
+        if evident:
+            self.settled[start, kind] = end
         return end
 
     def before(self, at: int, length: int) -> str:

@@ -9,7 +9,6 @@ from coatcheck.detect.rules.numbers import (
     passes_by_chance,
     shaped,
     stands_alone,
-    valid,
 )
 
 _ISSUED = Pattern(
@@ -30,11 +29,14 @@ _ROW_BEFORE = Pattern(r"\b[\dA-F]{4,5}(\s)[\dA-F]{4,5}(\s)\Z")
 _ROW_AFTER = Pattern(r"(\s)[\dA-F]{4,5}\s[\dA-F]{4,5}\b(?:\s\d{4}){0,2}")
 _EXPIRY = r"(?:0?[1-9]|1[0-2]) ?[/|.-] ?(?:20)?[2-4]\d(?![\d/.-]\d|\d)"
 _TRAILER = Pattern(rf"[ ,;|\t]{{1,3}}({_EXPIRY})(?:[ ,;|\t]{{1,3}}(\d{{3,4}})\b(?![.,-]\d))?")
-_luhn = valid("luhn")
+_DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
 
 
 def _is_card(number: str) -> bool:
-    return number.isdigit() and len(set(number)) > 1 and _luhn(number)
+    """Luhn's sum, over bytes: it runs on every long number, and the general validator is ten times slower."""
+    digits = number.encode()
+    total = sum(digits[::-2]) + sum(digits[-2::-2].translate(_DOUBLED)) - ord("0") * len(digits)
+    return digits.isdigit() and total % 10 == 0 and len(set(digits)) > 1
 
 
 def _is_issued(text: str) -> bool:

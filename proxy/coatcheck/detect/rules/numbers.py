@@ -213,6 +213,8 @@ class Labelled(msgspec.Struct, frozen=True):
     def _take(self, page: Page, start: int, limit: int, tight: bool) -> int | None:
         """Marks the longest run of groups that passes the check, or else the likeliest one."""
         view = page.view
+        if settled := page.settled.get((start, self.kind)):
+            return settled
         if not (run := _RUNS[self.letters].re.match(view, start, min(limit, start + 120))):
             return None
         number, options = "", []
