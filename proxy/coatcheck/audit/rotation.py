@@ -6,7 +6,7 @@ durable before the key is in use, and an old one's goes last, so no crash locks 
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from coatcheck.audit import witness
@@ -61,9 +61,11 @@ async def rotate_file(store: Store, path: Path, key: str) -> None:
 @contextmanager
 def _alone(folder: Path) -> Iterator[None]:
     """Two rotations at once could each retire the other's key."""
-    with (folder / "rotation.lock").open("w") as lock:
+    with ExitStack() as stack:
         if os.name == "posix":
             import fcntl
 
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

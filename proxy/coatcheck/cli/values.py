@@ -36,7 +36,7 @@ async def forget(store: "Store", value: str | None, dry_run: bool, yes: bool, as
 
     found = await erasure.plan(store, read_value(value), progress("Searching"))
     counts = found.counts()
-    listed = "".join(f"\n  {count:,} {_NAMES[name]}" for name, count in counts.items() if count)
+    listed = "".join(f"\n  {_NAMES[name]}: {count:,}" for name, count in counts.items() if count)
     if not dry_run:
         if listed and not yes and sys.stdin.isatty():
             click.confirm(f"The value is in:{listed}\nErase them for good?", abort=True, err=True)
