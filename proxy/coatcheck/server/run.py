@@ -1,5 +1,6 @@
 """Serving the application, in this process or in several."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -53,6 +54,7 @@ def serve(settings: Settings, host: str, port: int, workers: int, announce: Call
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn repeats the signal after draining
         announce(listener.getsockname()[1])
         if workers == 1:
+            _collect_less()
             server.run([listener])
             return
         server.should_exit = True  # so that it only closes what it opened
@@ -93,10 +95,17 @@ def _worker(settings: Settings) -> Starlette:
     logs.configure(settings.log_level)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
+        _collect_less()
         return create_app(settings)
     except CoatcheckError as error:
         logs.event(logging.ERROR, "worker_not_started", message=str(error))
         sys.exit(1)  # the supervisor tries again
+
+
+def _collect_less() -> None:
+    """A body is thousands of objects in no cycle. By default the collector walks each several times."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 def _end_with_parent() -> None:
