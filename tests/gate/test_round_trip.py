@@ -1,15 +1,17 @@
-"""Through the proxy and its real detector: files come back whole, and a shell gets the exact value."""
+"""Through the proxy and its real detector: files come back whole, and programs get exact values."""
 
+import base64
 import json
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.agents import STATELESS, tool
-from tests.support.script import call
-from tests.support.values import TOKEN, api_key, card, password, pesel, token
+from tests.support.script import Say, call
+from tests.support.values import TOKEN, api_key, card, orders_json, password, pesel, token, tokens
 
 SECRET, KEY, CARD, PESEL = password(51), api_key(51), card(51), pesel(51)
 BODY = [f"{password(n)}{password(n + 1)}{password(n + 2)}{password(n + 3)}+/Ab" for n in range(0, 16, 4)]
@@ -63,6 +65,9 @@ CUSTOMER = {{"pesel": {PESEL}, "card": "{CARD}"}}
 KEY = """{WHOLE}"""
 ''',
     "client.ts": f"const password = `{SECRET}\\`$`;\nconst url = 'https://a.example/?to=anna%40corp.example';\n",
+    "secret.yaml": f"kind: Secret\ndata:\n  token: {base64.b64encode(KEY.encode()).decode()}\n",
+    "page.html": '<a href="mailto:anna&#64;corp.example">+48&nbsp;601&nbsp;234&nbsp;567</a>\n',
+    "plan.md": 'CONFIDENTIAL\n\nWe buy "Acme" in C:\\new\\2027.\n\n\tTell nobody.\n',
     "id_key": WHOLE + "\n",
 }
 # How a tool shows a file, and how a model reads the file out of that.
@@ -74,6 +79,10 @@ READERS = {
         lambda shown: re.sub(r"(?m)^ *\d+\t", "", shown),
     ),
 }
+READERS["numbered json"] = (
+    lambda text: READERS["json"][0](READERS["numbered"][0](text)),
+    lambda shown: READERS["numbered"][1](READERS["json"][1](shown)),
+)
 
 
 @pytest.mark.parametrize("reader", READERS)
@@ -93,9 +102,52 @@ def test_a_file_is_written_back_byte_for_byte(make_agent, provider, path, reader
     assert not [value for value in (KEY, CARD, PESEL, *BODY) if value in provider.everything]
 
 
+@pytest.mark.parametrize(
+    ("result", "reason"),
+    [(orders_json(), "only describes"), (FILES[".env"], "damaged")],
+    ids=["handle", "token"],
+)
+def test_a_preview_or_a_damaged_token_never_replaces_content(make_agent, api, provider, result, reason):
+    def write(seen):
+        return call("write_file", path="a", text=re.sub(r"(secret-\w{10})\w+", r"\1", seen.results[0]))
+
+    agent = make_agent(api, True, tools=[tool("get"), tool("write_file")])
+    provider.will(call("get"), write)
+    agent.say("Save it.")
+    assert agent.answer(result).calls == []
+    assert reason in provider.last.results[1]
+
+
+def test_concurrent_requests_each_restore_their_own_value(make_agent, provider):
+    provider.default = lambda seen: call("mail", to=token(seen.text, "email"))
+    agents = {f"{name}@corp.example": make_agent("chat", True, tools=[tool("mail")]) for name in "abcdef"}
+    with ThreadPoolExecutor(6) as pool:
+        replies = list(pool.map(lambda address: agents[address].say(address).calls, agents))
+    assert replies == [[("mail", {"to": address})] for address in agents]
+    assert len(tokens(provider.everything, "email")) == 6
+
+
+def test_interleaved_calls_restore_before_the_stream_finishes(proxy, provider):
+    provider.will(
+        lambda seen: Say(calls=[("f", {"a": token(seen.text, p)}) for p in ("k", "pesel")], piece=1)
+    )
+    request = {
+        "model": "m",
+        "stream": True,
+        "messages": [{"role": "user", "content": f"{CARD}, PESEL {PESEL}"}],
+    }
+    *events, done = re.findall(r"(?m)^data: (.*)", proxy.post("/chat/completions", json=request).text)
+    *choices, last = [choice for event in events for choice in json.loads(event)["choices"]]
+    arguments = ["", ""]
+    for part in (part for choice in choices for part in choice["delta"].get("tool_calls", ())):
+        arguments[part["index"]] += part["function"]["arguments"]
+    assert [json.loads(each)["a"] for each in arguments] == [CARD, PESEL]
+    assert (last["finish_reason"], done) == ("tool_calls", "[DONE]")
+
+
 @pytest.mark.parametrize("position", ["§", "'§'", '"§"'])
 @pytest.mark.parametrize("secret", ["Zq7 it's $HOME", "Zq7 $(touch ran)", "Zq7'; touch ran; '"])
-def test_a_shell_hands_a_program_the_exact_password(agent, provider, tmp_path, position, secret):
+def test_a_shell_hands_a_program_the_exact_password(make_agent, provider, tmp_path, position, secret, stream):
     """The model writes the token in one position, and follows the advice if it is refused."""
     echo = f"{sys.executable} -ISc 'import sys; print(sys.argv[1:])' "
 
@@ -107,7 +159,9 @@ def test_a_shell_hands_a_program_the_exact_password(agent, provider, tmp_path, p
         return call("Bash", command=echo + advised[0])
 
     provider.will(write, write)
-    ((_, arguments),) = agent(tools=[tool("Bash")]).say(json.dumps({"password": secret})).calls
+    ((_, arguments),) = (
+        make_agent("messages", stream, tools=[tool("Bash")]).say(json.dumps({"password": secret})).calls
+    )
     ran = subprocess.run(["bash", "-c", arguments["command"]], capture_output=True, text=True, cwd=tmp_path)
     assert ran.stdout == f"{[secret]}\n"
     assert not list(tmp_path.iterdir())
