@@ -57,7 +57,7 @@ def test_each_tool_gets_the_exact_value(make_agent, provider, number, title):
 
         def model(seen, text=text, name=name, arguments=arguments):
             known.update(tokens_for(text, seen))
-            return Say(calls=[(name, in_tokens(json.dumps(arguments, ensure_ascii=False)))])
+            return Say(calls=[(name, in_tokens(json.dumps(arguments, ensure_ascii=False)))], piece=40)
 
         provider.will(model)
         if role == "result":

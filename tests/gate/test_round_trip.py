@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from itertools import product
 
 import pytest
 
@@ -70,32 +72,41 @@ KEY = """{WHOLE}"""
     "plan.md": 'CONFIDENTIAL\n\nWe buy "Acme" in C:\\new\\2027.\n\n\tTell nobody.\n',
     "id_key": WHOLE + "\n",
 }
-# How a tool shows a file, and how a model reads the file out of that.
-READERS = {
-    "raw": (str, str),
-    "json": (lambda text: json.dumps({"content": text}), lambda shown: json.loads(shown)["content"]),
-    "numbered": (
-        lambda text: "".join(f"{n:6}\t{line}" for n, line in enumerate(text.splitlines(True), 1)),
-        lambda shown: re.sub(r"(?m)^ *\d+\t", "", shown),
-    ),
-}
-READERS["numbered json"] = (
-    lambda text: READERS["json"][0](READERS["numbered"][0](text)),
-    lambda shown: READERS["numbered"][1](READERS["json"][1](shown)),
-)
 
 
-@pytest.mark.parametrize("reader", READERS)
-@pytest.mark.parametrize("path", FILES)
-def test_a_file_is_written_back_byte_for_byte(make_agent, provider, path, reader):
-    show, read = READERS[reader]
-    api = list(STATELESS)[(list(FILES).index(path) + list(READERS).index(reader)) % 3]
-    agent = make_agent(api, True, tools=[tool("read_file"), tool("write_file")])
-    provider.will(
-        call("read_file", path=path), lambda seen: call("write_file", path=path, text=read(seen.results[0]))
+def numbered(gutter):
+    pattern = "(?m)^ *" + re.escape(gutter.format(7).lstrip(" 0")).replace("7", r"\d+")
+    return (
+        lambda text: "".join(gutter.format(n) + line for n, line in enumerate(text.splitlines(True), 1)),
+        lambda shown: re.sub(pattern, "", shown),
     )
+
+
+# The steps by which a tool shows a file, each with how a model reads the file out of that.
+WRAPPED = (lambda text: json.dumps({"content": text}), lambda shown: json.loads(shown)["content"])
+READERS = {
+    "raw": [],
+    "json": [WRAPPED],
+    "cat": [numbered("{:6}\t")],
+    "cat json": [numbered("{:6}\t"), WRAPPED],
+}
+GUTTERS = {gutter: [numbered(gutter)] for gutter in ("{:6}→", "{:2} | ", "{:05}| ", "{:6}|", "{}: ", "L{}: ")}
+CASES = [*product(FILES, READERS), *product(("values.yaml", "people.csv", "plan.md"), GUTTERS)]
+
+
+@pytest.mark.parametrize(("path", "reader"), CASES)
+def test_a_file_is_written_back_byte_for_byte(make_agent, provider, path, reader):
+    steps = (READERS | GUTTERS)[reader]
+
+    def write(seen):
+        text = reduce(lambda shown, step: step[1](shown), reversed(steps), seen.results[0])
+        return Say(calls=[("write_file", {"path": path, "text": text})], piece=200)
+
+    api = list(STATELESS)[CASES.index((path, reader)) % 3]
+    agent = make_agent(api, True, tools=[tool("read_file"), tool("write_file")])
+    provider.will(call("read_file", path=path), write)
     agent.say("Save the file again.")
-    got = agent.answer(show(FILES[path]))
+    got = agent.answer(reduce(lambda text, step: step[0](text), steps, FILES[path]))
     assert got.calls, provider.last.results[-1]
     assert got.calls[0][1]["text"] == FILES[path]
     assert TOKEN.search(provider.last.results[0])

@@ -74,7 +74,7 @@ def test_no_value_is_released_and_each_refusal_is_audited(guarded, make_agent, a
         for each in values
     ]
     before = len(denials(guarded))
-    provider.will(*[Say(calls=calls, piece=40)] * 3)
+    provider.will(*[Say(calls=calls, piece=200)] * 3)
 
     got = agent.say("Go on.")
 

@@ -15,7 +15,8 @@ from coatcheck.detect.reading import Reading, fold
 
 MASKED = "\x01"  # in a page's view, each character of a token that was already there
 # A line break, with the number that a file viewer or grep puts before the next line.
-NEWLINE = r"[ \t]*\r?\n(?: *\d{1,6}(?:\t|[:|] ?))?[ \t]*"
+LINE_NUMBER = r" *L?\d{1,6}(?:\t|: ?| ?\| ?)"  # as file-reading tools print them
+NEWLINE = rf"[ \t]*\r?\n(?:{LINE_NUMBER})?[ \t]*"
 
 
 class Pattern:

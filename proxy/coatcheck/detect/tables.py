@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
-from coatcheck.detect.rule import Page, Pattern
+from coatcheck.detect.rule import LINE_NUMBER, Page, Pattern
 
 Fill = Callable[[int, int, str], None]
 Cell = tuple[int, int]
 
 _MAX_HEADER = 2000
 _CELL_END = Pattern(r"""[\w .()/-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)""")
-_LINE_NUMBER = Pattern(r" *\d{1,6}(?:\t|: ?)")
+_LINE_NUMBER = Pattern(LINE_NUMBER)
 _NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'-]{0,60})?")
 _HEADER = Pattern(r"[\w\s.,;|()/#%?'\"`*\[\]-]+")
 _RULER = Pattern(r"(?=[+|: \t]{0,8}[-=]{2})[-+=|: \t]{3,}\r?(?:\n|\Z)")

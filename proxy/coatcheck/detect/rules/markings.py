@@ -1,6 +1,6 @@
 """A document under a confidentiality marking is sealed whole, from the marking's paragraph on."""
 
-from coatcheck.detect.rule import MASKED, Page, Pattern, Rule
+from coatcheck.detect.rule import LINE_NUMBER, MASKED, Page, Pattern, Rule
 
 _GRADE = (
     r"(?:(?:strictly|highly|company|private (?:and|&)|privileged (?:and|&)|proprietary (?:and|&)|scisle"
@@ -13,7 +13,7 @@ _GRADE = (
 )
 # A marking has a line to itself, but for decoration, a field's name or a few words that go with it.
 _MARKING = Pattern(
-    r"(?i)(?: *\d{1,6}\t)?(?P<open>[ \t#*=_\[(<!~-]{0,60}|<\w{1,6}>)"
+    rf"(?i)(?:{LINE_NUMBER})?(?P<open>[ \t#*=_\[(<!~-]{{0,60}}|<\w{{1,6}}>)"
     r"(?P<field>(?:classification|sensitivity|klauzula(?: tajnosci)?|klasyfikacja|marking)\W{1,4})?"
     rf"(?P<owner>[\w&.]{{2,20}} (?:- )?)??(?P<grade>{_GRADE})"
     r"(?P<rest>(?: ?[-:/|,\]] ?| (?=document|memo|draft|report"
@@ -21,7 +21,8 @@ _MARKING = Pattern(
 )
 _WARNING = Pattern(r"(?i)\W*(?:do not|not for|internal|nie |tylko|wylacznie|draft|attorney)")
 _SOURCE_CODE = Pattern(
-    r"(?m)^(?: *\d{1,6}\t)?(?:import [\w{*\"]|from [\w.]+ import |#include|#!/|package [\w.]+;?$"
+    rf"(?m)^(?:{LINE_NUMBER})?"
+    r"(?:import [\w{*\"]|from [\w.]+ import |#include|#!/|package [\w.]+;?$"
     r"|using [\w.]+;|def \w+\(|class \w+[:( ]"
     r"|func \w|function \w+\(|(?:const|let|var) \w+ =| ?\*/)"
 )

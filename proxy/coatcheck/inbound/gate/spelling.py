@@ -11,7 +11,8 @@ from coatcheck.inbound.gate.verdict import Context, Stop
 from coatcheck.tokens import Value
 
 _OCCURRENCES = 50
-_GUTTER = re.compile(r"^ *(\d+)(?:\t|→)", re.M)
+_GUTTER = re.compile(r"^ *L?(\d+)(?:[\t→:]| ?\|)", re.M)
+_SPACED_GUTTER = re.compile(r"^(?:L?\d+:|\d+\|| *\d+ \|) ", re.M)
 
 
 class Speller:
@@ -103,5 +104,6 @@ def _unnumbered(value: Value, text: str) -> str:
     if len(numbers) < least or (numbers[0] < 2 and not _GUTTER.match(text)):
         return text
     if numbers == list(range(numbers[0], numbers[0] + len(numbers))):
-        return _GUTTER.sub("", text)
+        bare, count = _SPACED_GUTTER.subn("", text)
+        return bare if count == len(numbers) else _GUTTER.sub("", text)
     return text
