@@ -51,19 +51,20 @@ def step(number, name, result, **arguments):
     yield {"role": "tool", "tool_call_id": call["id"], "content": result}
 
 
-def long_story():
-    """The demo's story, and ten more steps. Every third needs an order that the model has not seen."""
+def long_story(lookups):
+    """The demo's story, and ten more steps. Those in `lookups` need an order that is still folded."""
     messages = [{"role": "user", "content": story.QUESTION}]
     messages += step(0, "list_orders", json.dumps(story.ORDERS), pesel=story.PESEL)
     for n in range(11):
-        orders = [299, 298, 297] if n == 0 else [20 * n] if n % 3 == 0 else []
+        orders = [299, 298, 297] if n == 0 else [20 * n] if n in lookups else []
         names = [story.ORDERS[order]["numer"] for order in orders]
         messages += step(n + 1, "charge_card", "charged", card_number=story.CARD, orders=names)
     return Recording("story", story.TOOLS, messages)
 
 
-def ours(conversations, reads="needed"):
-    return asyncio.run(replay(conversations, Inspector(load_policy("default")), COUNT, reads))
+def ours(conversations, reads="needed", least=1024):
+    inspector = Inspector(load_policy("default"))
+    return asyncio.run(replay(conversations, inspector, lambda: Meter(COUNT, least), reads))
 
 
 def headroom(conversations, peers):
@@ -99,7 +100,7 @@ def main(data, peers=None):
         for name, pattern in GROUPS.items()
     }
     everything = [recording for group in groups.values() for recording in group]
-    groups["story"] = [long_story()]
+    groups |= {"story": [long_story(())], "story with three lookups": [long_story((3, 6, 9))]}
     groups["clock and shuffled tools"] = [Restless(r.name, r.tools, r.messages) for r in everything]
     print(f"Shares of the direct bill. Tokens are {COUNTING}.")
     for name, conversations in groups.items():
@@ -108,6 +109,8 @@ def main(data, peers=None):
         folds = [split and played.handles > 0 for played in runs["Coatcheck"]]
         if any(folds):
             runs |= {f"reading {reads}": ours(conversations, reads) for reads in ("none", "all")}
+        if name.startswith("story"):
+            runs["no minimum"] = ours(conversations, least=0)
         if peers:
             pairs = zip(runs["Coatcheck"], list(headroom(conversations, peers)), strict=True)
             runs["Headroom"] = [replace(played, proxied=bill) for played, bill in pairs]

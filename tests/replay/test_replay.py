@@ -64,6 +64,13 @@ def test_reading_everything_costs_more_than_no_proxy(report):
     assert savings[0] < 0 < savings[1] < savings[2]
 
 
+def test_prices_can_be_set(report):
+    talk = conversation(step("pay", "ok"))
+    bill = report(talk, "--cache-minimum", "0", "--read-price", "0", "--write-price", "2")["direct"]
+    assert bill["cost"] == 2 * (bill["input_tokens"] - bill["cached_tokens"])
+    assert bill["cached_tokens"] > 0
+
+
 def test_the_proxys_own_overhead_is_counted(report):
     summary = report(conversation(step("pay", "ok")))
     extra = summary["proxied"]["input_tokens"] - summary["direct"]["input_tokens"]
@@ -89,7 +96,7 @@ def test_a_refused_conversation_stays_out_of_the_sums(report):
 
 
 def test_a_file_saved_on_windows_reads_the_same(report):
-    talk = conversation(step("pay", "ok"))
+    talk = conversation(LISTING, step("pay", "ok", card=card()))
     assert report(f"\ufeff{talk}\r\n\r\n{talk}\r\n") == report(f"{talk}\n{talk}")
 
 

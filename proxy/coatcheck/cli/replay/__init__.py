@@ -18,6 +18,15 @@ _PRICE = {"type": click.FloatRange(0, 1000), "show_default": True, "metavar": "T
 @option("--write-price", "write", default=1.25, help="Of input that enters the cache.", **_PRICE)
 @option("--output-price", "output", default=5.0, help="Of what the model writes in hidden turns.", **_PRICE)
 @option(
+    "--cache-minimum",
+    "least",
+    type=click.IntRange(0),
+    default=1024,
+    show_default=True,
+    metavar="TOKENS",
+    help="The shortest prefix that the provider caches.",
+)
+@option(
     "--reads",
     type=click.Choice(["needed", "all", "none"]),
     default="needed",
@@ -25,7 +34,9 @@ _PRICE = {"type": click.FloatRange(0, 1000), "show_default": True, "metavar": "T
     help="How much of each folded result the model is taken to read.",
 )
 @option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
-def replay(files: tuple[Path, ...], policy: str, reads: str, as_json: bool, **prices: float) -> None:
+def replay(
+    files: tuple[Path, ...], policy: str, least: int, reads: str, as_json: bool, **prices: float
+) -> None:
     """Show what the proxy would mask and save on recorded conversations, offline.
 
     Each line of FILES is {"messages": […], "tools": […]}, in Chat Completions form.
@@ -45,11 +56,17 @@ def replay(files: tuple[Path, ...], policy: str, reads: str, as_json: bool, **pr
     inspector = Inspector(replace(load_policy(policy), mode="enforce"))
     count, counting = vocabulary.counter()
     bar = click.progressbar(
-        conversations, label="Replaying", show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
+        length=len(conversations),
+        label="Replaying",
+        show_pos=True,
+        file=sys.stderr,
+        hidden=not sys.stderr.isatty(),
     )
     with bar:
-        played = asyncio.run(run.replay(bar, inspector, count, reads))
-    summary = report.summarise(played, meter.Prices(**prices), counting, reads)
+        played = asyncio.run(
+            run.replay(conversations, inspector, lambda: meter.Meter(count, least), reads, bar.update)
+        )
+    summary = report.summarise(played, meter.Prices(**prices), least, counting, reads)
     if as_json:
         click.echo(json.dumps(summary, indent=2))
     else:

@@ -7,7 +7,6 @@ from coatcheck.cli.replay.recordings import wording
 from coatcheck.wire.json import Json, dumps
 
 _FRAMING = 4  # tokens around each message
-_LEAST_CACHED = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +39,9 @@ class Bill:
 class Meter:
     """The cache starts empty and never expires. It matches whole items: the tool list, then each message."""
 
-    def __init__(self, count: Callable[[str], int]) -> None:
+    def __init__(self, count: Callable[[str], int], least: int = 1024) -> None:
+        """A prefix of fewer than `least` tokens is not cached."""
+        self._least = least
         self.bill = Bill()
         self._count = count
         self._sizes: dict[bytes, int] = {}
@@ -59,8 +60,8 @@ class Meter:
         total, reused, previous = (
             sum(self._sizes[item] for item in part) for part in (items, items[:same], self._previous)
         )
-        cached = reused if reused >= _LEAST_CACHED else 0
-        written = total - cached if total >= _LEAST_CACHED else 0
+        cached = reused if reused >= self._least else 0
+        written = total - cached if total >= self._least else 0
         self.bill += Bill(1, total, cached, written, previous, reused)
         self._previous = items
 

@@ -36,12 +36,13 @@ def compare(played: Sequence[Played], prices: Prices) -> Json:
     }
 
 
-def summarise(played: Sequence[Played], prices: Prices, counting: str, reads: str) -> Json:
+def summarise(played: Sequence[Played], prices: Prices, least: int, counting: str, reads: str) -> Json:
     """A conversation that the proxy refused has no bill to compare, so it is only listed."""
     whole = [each for each in played if not each.refusal]
     method = (
         f"Cost is in plain input tokens: a cache read counts {prices.read:g}, a write {prices.write:g}, and "
-        f"a hidden turn's output {prices.output:g}. Each conversation starts with an empty cache. "
+        f"a hidden turn's output {prices.output:g}. Each conversation starts with an empty cache, "
+        f"which takes prefixes of {least:,} tokens or more. "
         f"{_READS[reads]} Tokens are {counting}."
     )
     return compare(whole, prices) | {

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import cast
 
@@ -15,11 +16,14 @@ from coatcheck.conversation.ports import Client, Headers, Incoming
 from coatcheck.conversation.scope import Caller, Memory, Scope
 from coatcheck.exchange import Exchange
 from coatcheck.outbound.inspector import Inspector
-from coatcheck.store import entries
-from coatcheck.store.store import Store, open_store
+from coatcheck.store import entries, master
+from coatcheck.store.keys import Keys
+from coatcheck.store.migrations import migrate
+from coatcheck.store.sqlite import Sqlite
+from coatcheck.store.store import FILE, Store
 from coatcheck.wire import marks
 from coatcheck.wire.chat import Chat
-from coatcheck.wire.json import dumps, loads
+from coatcheck.wire.json import dumps, dumps_sorted, loads
 from coatcheck.wire.model import Messages
 
 
@@ -56,23 +60,31 @@ class _Caught:
 
 
 async def replay(
-    recordings: Iterable[Recording], inspector: Inspector, count: Callable[[str], int], reads: str = "needed"
+    recordings: Sequence[Recording],
+    inspector: Inspector,
+    meter: Callable[[], Meter],
+    reads: str,
+    advance: Callable[[int], object] = lambda _: None,
 ) -> list[Played]:
+    # Keys that follow from the input make a report repeatable, and open nothing to anyone who lacks it.
+    keys = Keys(sha256(dumps_sorted([recording.messages for recording in recordings])).digest())
     with tempfile.TemporaryDirectory() as folder:
-        store = open_store(Path(folder))
+        migrate(database := Sqlite(Path(folder, FILE)))
+        store = Store(database, master.generate(), keys)
         try:
-            return [
-                await _play(store, Caller("", str(number), inspector), recording, count, reads)
-                for number, recording in enumerate(recordings)
-            ]
+            played = []
+            for number, recording in enumerate(recordings):
+                played.append(await _play(store, Caller("", str(number), inspector), recording, meter, reads))
+                advance(1)
+            return played
         finally:
             await store.close()
 
 
 async def _play(
-    store: Store, caller: Caller, recording: Recording, count: Callable[[str], int], reads: str
+    store: Store, caller: Caller, recording: Recording, meter: Callable[[], Meter], reads: str
 ) -> Played:
-    api, memory, client, direct, proxied = Chat(), Memory(), _Caught(), Meter(count), Meter(count)
+    api, memory, client, direct, proxied = Chat(), Memory(), _Caught(), meter(), meter()
     owner = Scope(store, memory, caller, api.parse(recording.request(recording.messages), False).user).owner
     model = RecordedModel(store.vault, owner, proxied, reads)
     played = Played(recording.name, Bill(), Bill())
