@@ -103,6 +103,7 @@ def main(data, peers=None):
     groups |= {"story": [long_story(())], "story with three lookups": [long_story((3, 6, 9))]}
     groups["clock and shuffled tools"] = [Restless(r.name, r.tools, r.messages) for r in everything]
     print(f"Shares of the direct bill. Tokens are {COUNTING}.")
+    totals = {"Coatcheck": [], "Headroom": []}
     for name, conversations in groups.items():
         runs = {"Coatcheck": ours(conversations)}
         split = not isinstance(conversations[0], Restless)
@@ -114,11 +115,16 @@ def main(data, peers=None):
         if peers:
             pairs = zip(runs["Coatcheck"], list(headroom(conversations, peers)), strict=True)
             runs["Headroom"] = [replace(played, proxied=bill) for played, bill in pairs]
+        for who in totals if name in GROUPS else ():
+            totals[who] += runs.get(who, [])
         for folded in sorted(set(folds), reverse=True):
             print(f"{name}{', with handles' * folded}: {folds.count(folded)} conversations")
             for who, played in runs.items():
                 if folded or not who.startswith("reading"):
                     print(f"  {who:14}{cell([p for p, f in zip(played, folds, strict=True) if f == folded])}")
+    for who, played in totals.items():
+        if played:
+            print(f"All {len(played)} recorded conversations, {who}: {cell(played)}")
 
 
 if __name__ == "__main__":

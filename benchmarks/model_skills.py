@@ -1,6 +1,6 @@
 """How often a small real model copies a token into a call, and reads a handle with fetch_slice.
 
-    uv run --extra ner python -m benchmarks.model_skills [HuggingFaceTB/SmolLM2-1.7B-Instruct]
+    uv run --extra ner python -m benchmarks.model_skills [copying | reading]
 
 Each trial goes through the real proxy twice. The first time collects the request that the provider
 gets. The model answers all of those in one greedy batch, which is what makes this bearable on one
@@ -21,6 +21,7 @@ from tests.support.provider import Provider
 from tests.support.proxy import Proxy
 from tests.support.script import Say
 
+MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 # SmolLM2's chat template knows no tools. It was trained to write calls in this form.
 CALLING = """You can call these functions:
 <tools>{}</tools>
@@ -140,17 +141,17 @@ def report(name, results):
     print(f"{name}: {sum(right for right, _ in results)} of {len(results)}", flush=True)
 
 
-def main(name="HuggingFaceTB/SmolLM2-1.7B-Instruct"):
-    model, provider = Model(name), Provider()
+def main(only=None):
+    model, provider = Model(MODEL), Provider()
     with tempfile.TemporaryDirectory() as folder:
         proxy = Proxy(Settings(Path(folder), upstream=provider.url))
-        done = trials(model, proxy, provider, copying())
-        report("The tool got the real value", [(need in reply, text) for need, text, reply, _ in done])
-        done = trials(model, proxy, provider, reading())
-        report(
-            "One slice of under 1,000 characters held the answer",
-            [(need in got.partition("\n")[2] and len(got) < 1000, text) for need, text, _, got in done],
-        )
+        if only != "copying":
+            done = trials(model, proxy, provider, reading())
+            held = [(need in got.partition("\n")[2] and len(got) < 1000, text) for need, text, _, got in done]
+            report("One slice of under 1,000 characters held the answer", held)
+        if only != "reading":
+            done = trials(model, proxy, provider, copying())
+            report("The tool got the real value", [(need in reply, text) for need, text, reply, _ in done])
         proxy.stop()
 
 

@@ -48,16 +48,19 @@ prefix:
     - |-
       (?ix: ^(?=.{4,200}$) (?=.*\d) (?!\s*\#|\W*(?:call|count|turn|attempt|time)\ (?:the|an?|it|this|your)\b)
         (?!.*[:?][\s*]*$) [\W_]*+
-        (?= (?:the\ )?(?:current|local|system|server|utc|today.?s)[\ _-]?(?:\w+[\ _])?(?:date|time|day)
+        (?= (?:the\ )?(?:user.?s\ )?(?:current|local|system|server|utc|unix|today.?s)[\ _-]?(?:\w+[\ _])?(?:date|time|day)
           | today(?:\ is|\W*:) | (?:it\ is|it.s)\ (?:now|currently|today) | (?:right\ )?now\W*[:=]
           | the\ (?:date|time)\ (?:(?:right\ )?now\ |today\ )?is
-          | (?:date\W*(?:and\W*)?)?time(?:stamp)?\W*(?:utc\W*|now\W*)?[:=>].*\d:\d\d | clock\W*[:=]
+          | (?:date\W*(?:and\W*)?|request\W)?time(?:stamp)?\W*(?:utc\W*|now\W*)?[:=>].*\d:\d\d | clock\W*[:=]
           | (?:date|data)\W+\d{4}-\d\d-\d\d.\d\d:\d\d | timestamp\W*[:=] | (?:time\ )?elapsed
+          | (?:date|utc)\W*:.*\d:\d\d:\d\d | (?:it\ is|it.s)\ \d\d?:\d\d | znacznik\ czasu | licznik\b.*[:=]
+          | (?:\w+[\ _])?counter\W*[:=] | message[\ _]count\W*[:=]
+          | (?:steps|turns|iterations|tool\ calls)\ (?:taken|completed|so\ far)\W*[:=]
           | (?:aktualn|bieżąc|obecn|dzisiejsz)[ay]\ (?:data|czas|godzina) | (?:dziś|dzisiaj|teraz)(?:\ jest|\ mamy|\W*:)
           | (?:czas|godzina|data\ i\ (?:czas|godzina))\b.*\d:\d\d | jest\ (?:teraz|godzina)
           | (?:you\ are\ (?:now\ |currently\ )?(?:on|at)\ |this\ is\ |current[\ _]|(?:aktualn|bieżąc|obecn)[ay]\ |numer\ |to\ jest\ |jesteś\ (?:w|na)\ )
             (?:step|turn|iteration|round|attempt|krok|tur|iteracj|rund)
-          | (?:agent\ )?(?:step|turn|iteration|round|attempt|krok|tura|iteracja|runda|próba)(?:[\ _](?:number|count|counter|nr))?
+          | (?:agent\ |loop\ )?(?:step|turn|iteration|round|attempt|krok|tura|iteracja|runda|próba)(?:[\ _](?:number|count|counter|nr))?
             (?:\W*[:=>]\W*\d|\W*\d+\ ?(?:/|of|out\ of|z)\ ?\d)
           | (?=.*(?:remain|left|used|spent|pozosta|zosta[łl]|zużyt|wykorzystan|wydan|\d\ ?/\ ?\d))
             .*(?:budget|token|step|turn|iteration|call|time|cost|context|credit|budżet|krok|tur\b|iteracj|wywoła|czas|koszt)
@@ -71,6 +74,7 @@ prefix:
             |used|spent|usd|eur|pln|zł|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?
             |(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|(?:sept?|oct|nov|dec)(?:[eo]m?ber)?
             |(?:aktualn|bieżąc|obecn|dzisiejsz|lokaln|systemow)[ay]|data|czasu?|godzin[ay]?|godz|dziś|dzisiaj|teraz|jest
+            |unix|user|request(?=\W(?:time|counter))|message(?=\Wcount)|loop(?=\Witer)|taken|completed|znacznik|licznik
             |jesteś|mamy|masz|ci|to|na|jeszcze|roku|numer|nr|krok(?:u|i|ów)?|tur(?:a|y|ze)?|iteracj[aie]|rund(?:a|y|zie)?
             |próba|budżetu?|token(?:y|ów)|koszt|wywoła(?:ń|nia)|narzędzi|minut[ay]?|sekund[ay]?|(?:po)?zosta(?:ł[oyae]?|ł?ych|je)
             |(?:zużyt|wykorzystan|wydan)[oye]|poniedziałek|wtorek|środa|czwartek|piątek|sobota|niedziela|stycznia|lutego

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.agents import tool
 from tests.support.script import Say, call
 from tests.support.values import card, orders_json, token
@@ -43,6 +45,21 @@ def test_a_clock_moves_to_the_end_and_is_noted_only_when_it_changes(any_agent, p
     assert "Current time" not in str(provider.last.prefix[:2]) or provider.last.prefix[1]["role"] == "user"
     assert [str(provider.last.prefix).count(time) for time in ("10:00", "10:05")] == [1, 1]
     assert "10:05" in str(provider.last.prefix[-1])
+
+
+@pytest.mark.parametrize(
+    "system",
+    ["Be brief. Current time: {}", "It is now {} UTC. Be brief.", "Hi. The current time is {}. Be brief."],
+)
+def test_a_clock_moves_out_of_a_line_of_instructions(make_agent, provider, system):
+    agent = make_agent("chat", False)
+    for time in ("10:00", "10:05"):
+        agent.system = f"{system.format(time)}\nThe meeting is in Oslo. Time: 12:00."
+        agent.say("Next.")
+    assert provider.is_append_only()
+    first, *_, last = (message["content"] for message in provider.last.body["messages"])
+    assert all(words in first for words in ("Be brief.", "Oslo. Time: 12:00."))
+    assert "10:05" in last
 
 
 def test_conversations_that_open_alike_keep_their_own_notes(agent, provider):

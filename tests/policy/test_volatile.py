@@ -17,6 +17,17 @@ current_datetime=2026-03-04T12:00:00Z
 Time: 12:00:01
 Date: 2026-03-04 12:00
 Timestamp: 1772625601
+Date: Wed, 04 Mar 2026 12:00:01 GMT
+Unix time: 1772625601
+Request time: 2026-03-04 12:00:01
+The user's local time is 12:00
+It is 12:00 on Wednesday.
+Znacznik czasu: 2026-03-04 12:00:01
+Request counter: 3
+Message count: 12
+Steps taken: 3
+Loop iteration: 4
+Licznik kroków: 3
 Elapsed time: 35s
 Step 3 of 50
 Step: 3
@@ -57,6 +68,9 @@ Max steps: 50
 You have 5 steps.
 Date: 2026-03-04
 Time limit: 30 minutes
+Request timeout: 30 seconds
+Request time for 3 steps.
+It is 12:00. Message the user.
 Call the tool at 12:00.
 Run the task in the remaining 5 steps.
 Call the agent for the remaining 2 turns

@@ -1,15 +1,21 @@
 """Keep the start of every request constant: move what changes to the end, and add nothing twice."""
 
+import re
+
 from coatcheck.inbound import schemas, slices
 from coatcheck.outbound.inspector import Inspector
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.model import Messages, Request, Slot
 
+# Every request pays for the notice and the slice tool. How to read a handle is said in its description.
 NOTICE = (
-    "Private values appear as tokens, such as k-… or email-…. Pass a token to a tool exactly as "
-    "written, and the tool gets the real value. A token reveals nothing about its value: ask, never guess."
+    "Tokens like k-… or email-… stand for private values. Pass them to tools unchanged. "
+    "They reveal nothing: ask, never guess."
 )
 _MOVED = "(See the current state at the end of the conversation.)"
+_MINUTES = re.compile(r":[0-5]\d")
+_NOW = re.compile(r"(?i)current|\bnow\b|today|aktualn|bieżąc|teraz|dzi[sś]")
+_SENTENCE_END = re.compile(r"(?<=[.!] )(?=[A-Z])")
 
 
 def take_volatile(api: Dialogue, request: Request, inspector: Inspector) -> list[str]:
@@ -20,12 +26,26 @@ def take_volatile(api: Dialogue, request: Request, inspector: Inspector) -> list
     for turn in request.head:
         for slot in api.texts(turn.messages) if turn.role == "system" else ():
             for piece in slot.pieces():
-                lines = piece.value.split("\n")
-                if volatile := list(filter(inspector.is_volatile, lines)):
+                rest, volatile = _split(piece.value, inspector)
+                if volatile:
                     taken += (line.strip() for line in volatile)
-                    rest = "\n".join(line for line in lines if line not in volatile)
                     piece.value = rest if rest.strip() else _MOVED
     return taken
+
+
+def _split(text: str, inspector: Inspector) -> tuple[str, list[str]]:
+    """What stays and what moves. Of a line that stays, only a sentence that tells the time can move."""
+    lines = text.split("\n")
+    if volatile := list(filter(inspector.is_volatile, lines)):
+        text = "\n".join(line for line in lines if line not in volatile)
+    for line in filter(_MINUTES.search, text.split("\n")) if _MINUTES.search(text) else ():
+        sentences = _SENTENCE_END.split(line)
+        if clocks := [
+            s for s in sentences if _MINUTES.search(s) and _NOW.search(s) and inspector.is_volatile(s)
+        ]:
+            volatile += clocks
+            text = text.replace(line, "".join(s for s in sentences if s not in clocks), 1)
+    return text, volatile
 
 
 def note_target(request: Request) -> int | None:
@@ -35,7 +55,7 @@ def note_target(request: Request) -> int | None:
 
 
 def note(lines: str) -> str:
-    return f"[Current state, from the system prompt]\n{lines}"
+    return f"[Current system state]\n{lines}"
 
 
 def widen(slot: Slot | None) -> None:

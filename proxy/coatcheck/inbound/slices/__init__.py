@@ -16,18 +16,15 @@ from coatcheck.inbound.slices.source import is_source
 __all__ = ["DESCRIPTION", "NAME", "PARAMETERS", "answer", "describe", "is_source"]
 
 NAME = "fetch_slice"
-DESCRIPTION = (
-    "Read a result shown as [Handle w-…]. Give start/end (from 0, end excluded), "
-    "search (plain text) or sql (SQLite SELECT on table data)."
-)
+DESCRIPTION = "Read data behind a w-… handle."
 PARAMETERS: dict[str, Any] = {
     "type": "object",
     "properties": {
         "handle": {"type": "string"},
+        "sql": {"type": "string"},
+        "search": {"type": "string"},
         "start": {"type": "integer"},
         "end": {"type": "integer"},
-        "search": {"type": "string"},
-        "sql": {"type": "string"},
     },
     "required": ["handle"],
 }

@@ -11,7 +11,7 @@ from coatcheck.inbound.slices.markup import headings
 from coatcheck.inbound.slices.paging import ORIGINAL
 from coatcheck.inbound.slices.reading import read
 
-_TOKENS = 200
+_TOKENS = 220
 _MAX_PARSED = 30_000  # lines of a log whose fields are summarised
 
 
@@ -104,14 +104,22 @@ def _text(document: Document, sheet: _Sheet) -> None:
     _excerpts(document, sheet, log)
 
 
+def _advice(handle: str, tool: str, unit: str) -> str:
+    """Small models copy an example far better than they follow a rule."""
+    sql, search = '"sql": "SELECT … FROM data WHERE …"', '"search": "text"'
+    first, other = (sql, search) if unit == "record" else (search, sql)
+    return (
+        f'[To read it, call {tool} with {{"handle": "{handle}", {first}}}, or {other}, or start/end from 0.]'
+    )
+
+
 def describe(handle: str, text: str, tool: str) -> str:
     document, sheet = read(text), _Sheet()
     size = f"{len(document)} {document.unit}{'s' * (len(document) != 1)} of {document.form}"
     hidden = "Only this summary is shown" if document.unit == "record" else "Only these excerpts are shown"
-    sheet.add(
-        f"[Handle {handle}: {clip(size, 100)}, about {estimate_tokens(text)} tokens. {hidden}. "
-        f"Call {tool} with start/end, search, or sql on table data.]"
-    )
+    sheet.add(f"[Handle {handle}: {clip(size, 100)}, about {estimate_tokens(text)} tokens. {hidden}.]")
+    advice = _advice(handle, tool, document.unit)
+    sheet.room -= estimate_tokens(advice)
     if document.text is not text:
         wrapping = f" from {shorten(document.wrapping, 40)}" if document.wrapping else ""
         sheet.add(f"Decoded{wrapping} (raw: start={ORIGINAL}).")
@@ -123,4 +131,4 @@ def describe(handle: str, text: str, tool: str) -> str:
         _object(document, sheet)
     else:
         _text(document, sheet)
-    return "\n".join(sheet.lines)
+    return "\n".join([*sheet.lines, advice])
