@@ -48,7 +48,7 @@ def build_server(settings: Settings) -> uvicorn.Server:
 def serve(settings: Settings, host: str, port: int, workers: int, announce: Callable[[int], None]) -> None:
     """Serve until a signal comes. `announce` gets the port, once nothing can stop the start."""
     logs.configure(settings.log_level)
-    _allow_more_sockets()
+    allow_more_sockets()
     server = build_server(settings)  # also with workers: a bad setting is then one clear error
     with listen(host, port) as listener:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn repeats the signal after draining
@@ -115,7 +115,7 @@ def _end_with_parent() -> None:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _allow_more_sockets() -> None:
+def allow_more_sockets() -> None:
     """Each stream takes two, and a shell's usual limit is 1,024."""
     if sys.platform != "win32":
         import resource

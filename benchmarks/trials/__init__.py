@@ -1,0 +1,1 @@
+"""Trials of scale and failure. docs/reliability.md has their results."""

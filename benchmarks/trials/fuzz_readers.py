@@ -1,0 +1,41 @@
+"""Any text becomes a handle and is read. An input is a search or a query, a line break, and the text."""
+
+import json
+
+from benchmarks.speed import text as texts
+from coatcheck.inbound import slices
+
+LONGEST_ANSWER = 40_000
+
+
+def seeds() -> list[bytes]:
+    rows = [{"id": n, "a": {"b": [n, None]}, "name": f"żółw {n}", "price": n / 4} for n in range(6)]
+    documents = (
+        json.dumps(rows),
+        json.dumps({"ok": True, "data": {"items": rows}}, indent=1),
+        json.dumps([{"type": "text", "text": json.dumps(rows)}]),
+        "Tool result: ```json\n" + "\n".join(map(json.dumps, rows)) + "\n```",
+        repr(rows),
+        'id,name,price\r\n1,"a, ""b""",1.5\r\n2,"c\nd",3\r\n3,e,4\r\n4,f,5\r\n',
+        "id;name;price\n1;a;1,5\n2;b;2 000,5\n3;c;\n",
+        "| id | name |\n|---|---|\n| 1 | a |\n| 2 | b |\n| 3 | c |\n",
+        "<!doctype html><html><h1>A &amp; b</h1><script>x</script><table><tr><td>1</table><a href=/x>y</a>",
+        '10.0.0.1 - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 203 "-" "curl"\n' * 5,
+        "Mar  6 06:18:01 host sshd[12]: Failed \x1b[31mlogin\x1b[0m\n" * 5,
+        texts.log(600),
+        texts.code(600),
+    )
+    asks = (
+        "name",
+        "SELECT * FROM data ORDER BY 1 DESC LIMIT 3",
+        "SELECT count(*), max(id) FROM data GROUP BY 1",
+    )
+    return [f"{ask}\n{document}".encode() for document in documents for ask in asks]
+
+
+def run(data: bytes) -> None:
+    ask, _, text = data.decode(errors="ignore").partition("\n")
+    answers = [slices.describe("w-2aaaaaaaaaaa", text)]
+    for arguments in ({}, {"start": len(ask) - 4, "end": len(text) % 9}, {"search": ask}, {"sql": ask}):
+        answers.append(slices.answer(text, arguments))
+    assert all(len(answer.encode()) < LONGEST_ANSWER for answer in answers), "unbounded"

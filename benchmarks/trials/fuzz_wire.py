@@ -1,0 +1,186 @@
+"""A whole exchange on any request and any reply, with a real store and no sockets.
+
+An input is JSON: an API's name, a request, and the provider's reply or its events. Mutations keep it
+JSON. A finding is an internal error, or an address that left from a field which is not opaque.
+"""
+
+import asyncio
+import copy
+import json
+import logging
+import random
+import tempfile
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import atheris
+
+from coatcheck.conversation.ports import Incoming
+from coatcheck.conversation.scope import Caller, Memory
+from coatcheck.errors import Refused
+from coatcheck.exchange import Exchange
+from coatcheck.server import body
+from coatcheck.server.policies import Policies
+from coatcheck.store.entries import new_id
+from coatcheck.store.store import open_store
+from coatcheck.wire import marks
+from coatcheck.wire.anthropic import Anthropic
+from coatcheck.wire.chat import Chat
+from coatcheck.wire.plain import Embeddings
+from coatcheck.wire.responses import Responses
+from tests.support.agents import STATELESS, tool
+from tests.support.provider import Provider
+from tests.support.script import Say
+from tests.support.values import orders_json, tokens
+
+MAIL = "write to ops@corp.test now"
+TOKEN = "<token>"  # in a reply, it stands for the first token of the request
+APIS = {"chat": Chat(), "responses": Responses(), "messages": Anthropic(), "embeddings": Embeddings()}
+# What the provider itself issued or must get back unchanged, and names that it matches literally.
+OPAQUE = {"id", "call_id", "tool_call_id", "tool_use_id", "signature", "encrypted_content", "model"}
+ODD = None, True, 0, -1, 1.5, 1 << 70, "", MAIL, TOKEN, [], {}, [[]], [{}], [None], {"type": "text"}
+WORDS = sorted(
+    {
+        word
+        for file in (Path(marks.__file__).parent).rglob("*.py")
+        for word in file.read_text("utf-8").split('"')
+        if word.replace(".", "_").isidentifier()
+    }
+)
+
+_folder = tempfile.TemporaryDirectory(dir="/dev/shm")
+_store, _memory, _loop = open_store(Path(_folder.name)), Memory(), asyncio.new_event_loop()
+_policies = Policies()
+_failures: list[dict] = []
+logging.getLogger("coatcheck").addFilter(lambda record: _failures.append(record.fields))
+
+
+def seeds() -> list[bytes]:
+    """What the official SDKs send, with each kind of reply."""
+    provider, found = Provider(), [["embeddings", {"model": "m", "input": [MAIL]}, {"data": []}]]
+    calls = [("send", {"to": TOKEN}), ("fetch_slice", {"handle": "w-2aaaaaaaaaaa"})]
+    for name, kind in STATELESS.items():
+        for stream in (False, True):
+            where = SimpleNamespace(url=provider.url, origin=provider.url.removesuffix("/v1"))
+            agent = kind(where, stream, [tool("send", to="string")], f"Current time: 10:00\n{MAIL}")
+            provider.reset()
+            provider.will(Say("Sending.", [("send", {"to": MAIL})] * 2, thinking=True))
+            agent.say(MAIL)
+            agent.answer(MAIL, orders_json(130) if stream else "sent")
+            agent.say("Thanks.")
+            for seen in provider.seen[:3]:
+                api = provider.apis[seen.path.removeprefix("/v1")]
+                for say in (Say(f"To {TOKEN}", thinking=True), Say("Hm.", calls, piece=99)):
+                    events = [event for event in api.stream(seen, [say], 9) if isinstance(event, tuple)]
+                    found.append([name, seen.body, events if stream else api.whole(seen, [say], 9)])
+    provider.close()
+    return [json.dumps(seed).encode() for seed in found]
+
+
+def _places(node: object) -> list[tuple]:
+    keys = list(node) if isinstance(node, dict) else range(len(node)) if isinstance(node, list) else ()
+    return [place for key in keys for place in ((node, key), *_places(node[key]))]
+
+
+def mutate(data: bytes, most: int, seed: int) -> bytes:
+    rng = random.Random(seed)
+    try:
+        name, *root = json.loads(data)
+    except ValueError:
+        return data
+    places = _places(root)
+    (parent, key), (other, other_key) = rng.choice(places), rng.choice(places)
+    new = copy.deepcopy(rng.choice((rng.choice(ODD), rng.choice(WORDS), other[other_key])))
+    action = rng.randrange(5) if parent is not root else 0
+    if action == 1:
+        del parent[key]
+    elif action == 2 and isinstance(parent, dict):
+        parent[rng.choice((*WORDS, MAIL))] = new
+    elif action == 2:
+        parent.insert(key, new)
+    elif action == 3 and isinstance(parent[key], str) and MAIL[9:-4] not in parent[key]:
+        parent[key] = atheris.Mutate(parent[key].encode(), len(parent[key]) + 20).decode(errors="ignore")
+    else:
+        parent[key] = new
+    mutated = json.dumps([name, *root]).encode()
+    return mutated if len(mutated) <= most else data
+
+
+def _leaks(node: object, path: str = "") -> list[str]:
+    if isinstance(node, dict):
+        return [
+            leak
+            for key, value in node.items()
+            if key not in OPAQUE
+            for leak in _leaks(key, f"{path}.key") + _leaks(value, f"{path}.{key}")
+        ]
+    if isinstance(node, list):
+        return [leak for item in node for leak in _leaks(item, path)]
+    return [path] if MAIL in str(node) else []
+
+
+class Ends:
+    """Both ends of an exchange: the provider, its answer, and the client."""
+
+    name, tools, status, headers, streaming = "fuzz", True, 200, (), False
+
+    def __init__(self, reply: object) -> None:
+        self.sent: list[bytes] = []
+        self._reply = json.dumps(reply)
+
+    @asynccontextmanager
+    async def send(self, sent: bytes):
+        self.sent.append(sent)
+        yield self
+
+    async def read(self) -> bytes:
+        return self._reply.replace(TOKEN, [*tokens(self.sent[-1].decode(), "email"), ""][0]).encode()
+
+    async def chunks(self):
+        yield await self.read()
+
+    async def events(self):
+        events = json.loads(await self.read())
+        for event in events if isinstance(events, list) else ():
+            if isinstance(event, list) and len(event) == 2:
+                name, data = event
+                yield SimpleNamespace(
+                    event=str(name), data=data if isinstance(data, str) else json.dumps(data)
+                )
+
+    async def start(self, *_: object) -> None:
+        self.streaming = True
+
+    def write(self, _: bytes) -> bool:
+        return False
+
+    def hush(self) -> None:
+        pass
+
+    async def respond(self, *_: object) -> None:
+        pass
+
+    end = respond
+
+
+def run(data: bytes) -> None:
+    if not data.strip():  # the first inputs that libFuzzer tries
+        return
+    name, request, reply = json.loads(data)
+    raw, api, ends = json.dumps(request).encode(), APIS[name], Ends(reply)
+    caller = Caller("", new_id(), _policies.get("support" if len(raw) % 2 else "default"))
+    for _ in ("as new", "from the store"):
+        with suppress(Refused):
+            incoming = Incoming(
+                new_id(), name, api, caller, raw, api.parse(body.parse(raw), marks.present(raw))
+            )
+            exchange = Exchange(_store, _memory, incoming, ends, ends)
+            with suppress(ConnectionAbortedError):
+                _loop.run_until_complete(exchange.run())
+            ended = exchange.trail.ended
+            assert ended.code != "internal_error", f"{_failures[-1]['where'][-1]} {_failures[-1]['type']}"
+            assert MAIL[9:-4] not in ended.message, "an error quotes a value"
+    _failures.clear()
+    for path in _leaks([json.loads(sent) for sent in ends.sent[:1]]):
+        raise AssertionError(f"leak {name} {path[-40:]}")

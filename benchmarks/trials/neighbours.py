@@ -1,0 +1,50 @@
+"""What one client can do to the others: a huge request beside a stream, and a reader that stops."""
+
+import asyncio
+import itertools
+import json
+import time
+
+from benchmarks.speed import text
+from benchmarks.trials.rig import Rig, count, megabytes, request, run
+from tests.support.values import card
+
+
+async def slow_reader(rig: Rig) -> None:
+    served = await rig.serve()
+    await rig.ask(served, request(0, card()))
+    rig.text, before = "token. " * 1_000_000, megabytes(served)  # 190 MB of events
+    async with rig.http.post(f"{served.url}/chat/completions", json=request(1, card(), stream=True)):
+        for seconds in (5, 10, 15):
+            await asyncio.sleep(5)
+            print(f"a reader that has stopped for {seconds} s: +{megabytes(served) - before:.1f} MB")
+
+
+async def huge_request(rig: Rig) -> None:
+    served, size = await rig.serve(), count(60)
+    prose = "".join(text.prose(100_000) for _ in range(10 * size))
+    huge = json.dumps(request(2, card(), before=[{"role": "system", "content": prose}])).encode()
+    rig.text, rig.pace, arrivals = "token. " * 100_000, lambda: asyncio.sleep(0.01), []
+    async with rig.http.post(
+        f"{served.url}/chat/completions", json=request(3, card(), stream=True)
+    ) as stream:
+        rig.text = ""
+        asking = asyncio.create_task(rig.ask(served, huge))
+        async for _ in stream.content.iter_any():
+            arrivals.append(time.monotonic())
+            if asking.done():
+                break
+    await asking
+    gaps = sorted(later - earlier for earlier, later in itertools.pairwise(arrivals))
+    print(
+        f"a {size} MB request took {arrivals[-1] - arrivals[0]:.1f} s and {megabytes(served, 'VmHWM'):.0f} MB; "
+        f"a stream beside it paused for at most {1000 * gaps[-1]:.0f} ms"
+    )
+
+
+async def trial(rig: Rig) -> None:
+    await slow_reader(rig)
+    await huge_request(rig)
+
+
+run(trial)
