@@ -38,7 +38,8 @@ MAIL = "write to ops@corp.test now"
 TOKEN = "<token>"  # in a reply, it stands for the first token of the request
 APIS = {"chat": Chat(), "responses": Responses(), "messages": Anthropic(), "embeddings": Embeddings()}
 # What the provider itself issued or must get back unchanged, and names that it matches literally.
-OPAQUE = {"id", "call_id", "tool_call_id", "tool_use_id", "signature", "encrypted_content", "model"}
+OPAQUE = {"id", "call_id", "tool_call_id", "tool_use_id", "signature", "encrypted_content", "name"}
+SIGNED = "thinking", "redacted_thinking", "compaction", "fallback", "server_tool_use", "mcp_tool_use"
 ODD = None, True, 0, -1, 1.5, 1 << 70, "", MAIL, TOKEN, [], {}, [[]], [{}], [None], {"type": "text"}
 WORDS = sorted(
     {
@@ -109,12 +110,17 @@ def mutate(data: bytes, most: int, seed: int) -> bytes:
 
 def _leaks(node: object, path: str = "") -> list[str]:
     if isinstance(node, dict):
-        return [
-            leak
-            for key, value in node.items()
-            if key not in OPAQUE
-            for leak in _leaks(key, f"{path}.key") + _leaks(value, f"{path}.{key}")
-        ]
+        kind = str(node.get("type"))
+        return (
+            []
+            if kind in SIGNED or kind.endswith("_tool_result")
+            else [
+                leak
+                for key, value in node.items()
+                if key not in OPAQUE
+                for leak in _leaks(key, f"{path}.key") + _leaks(value, f"{path}.{key}")
+            ]
+        )
     if isinstance(node, list):
         return [leak for item in node for leak in _leaks(item, path)]
     return [path] if MAIL in str(node) else []

@@ -6,7 +6,7 @@ import json
 import time
 
 from benchmarks.speed import text
-from benchmarks.trials.rig import Rig, count, megabytes, request, run
+from benchmarks.trials.rig import Rig, count, cpu_seconds, megabytes, request, run
 from tests.support.values import card
 
 
@@ -31,15 +31,14 @@ async def huge_request(rig: Rig) -> None:
         rig.text = ""
         asking = asyncio.create_task(rig.ask(served, huge))
         async for _ in stream.content.iter_any():
-            arrivals.append(time.monotonic())
+            arrivals.append((time.monotonic(), cpu_seconds(served)))
             if asking.done():
                 break
     await asking
-    gaps = sorted(later - earlier for earlier, later in itertools.pairwise(arrivals))
-    print(
-        f"a {size} MB request took {arrivals[-1] - arrivals[0]:.1f} s and {megabytes(served, 'VmHWM'):.0f} MB; "
-        f"a stream beside it paused for at most {1000 * gaps[-1]:.0f} ms"
-    )
+    print(f"a {size} MB request beside a stream: peak {megabytes(served, 'VmHWM'):.0f} MB")
+    for clock, times in zip(("wall", "CPU"), zip(*arrivals, strict=True), strict=True):
+        pause = max(later - earlier for earlier, later in itertools.pairwise(times))
+        print(f"  in {clock} time it took {times[-1] - times[0]:.1f} s, and the longest pause {pause:.2f} s")
 
 
 async def trial(rig: Rig) -> None:

@@ -52,9 +52,8 @@ async def outage(rig: Rig, served: Served, name: str, begin: Callable, end: Call
     assert await status("readyz") == 200
     assert all(answer.startswith("503") for answer in answers), answers
     assert not rig.cluster or rig.cluster.password not in served.log + "".join(answers)
-    print(
-        f"{name}: {answers.total()} refused, served {recovery:.2f} s after the repair; {await rig.check_audit()}"
-    )
+    print(f"{name}: {answers.total()} refused, served {recovery:.2f} s after the repair")
+    print(f"  {await rig.check_audit()}")
     print(f"  {answers.most_common(1)[0][0]}")
 
 

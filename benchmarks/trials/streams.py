@@ -2,7 +2,7 @@
 
 import asyncio
 
-from benchmarks.trials.rig import Rig, count, cpu_seconds, megabytes, request, run
+from benchmarks.trials.rig import Rig, count, megabytes, request, run
 from tests.support.values import card
 
 
@@ -20,9 +20,7 @@ async def trial(rig: Rig) -> None:
     asks = (rig.ask(served, request(n, card(n), before=history, stream=True)) for n in range(streams))
     assert await asyncio.gather(*asks) == [{"card": card(n), "order": n} for n in range(streams)]
     peak = megabytes(served, "VmHWM")
-    print(
-        f"{streams:,} streams, no error, no crossed value, peak {peak:.0f} MB, {cpu_seconds(served):.1f} s CPU"
-    )
+    print(f"{streams:,} streams, no error, no crossed value, peak {peak:.0f} MB")
     assert peak < 400
 
 

@@ -12,7 +12,7 @@ import asyncio
 
 from coatcheck.conversation.budget import Budget, estimated_usage
 from coatcheck.conversation.conversation import Conversation
-from coatcheck.conversation.failures import Rejected, as_refusal, log_failure, respond_with
+from coatcheck.conversation.failures import Rejected, as_refusal, reading_reply, respond_with
 from coatcheck.conversation.judge import Judge, Ruling
 from coatcheck.conversation.plain import mask_plain
 from coatcheck.conversation.ports import Answer, Client, Headers, Incoming, Provider
@@ -123,17 +123,12 @@ class Exchange:
             if answer.status != 200:
                 raise Rejected(answer, await answer.read())
             self._headers = answer.headers
-            try:
+            with reading_reply():
                 if relay.request.stream:
                     await self._stream(answer, relay, judge)
                 else:
                     relay.load(loads(await answer.read()))
                 return relay.reply()
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                log_failure(error)
-                raise Refused(
-                    "upstream_invalid", "The provider's reply is not in the API's form.", 502
-                ) from None
 
     async def _stream(self, answer: Answer, relay: Relay, judge: Judge) -> None:
         client = self._client
@@ -150,15 +145,15 @@ class Exchange:
     ) -> None:
         client, trail = self._client, self.trail
         client.hush()
-        ending, given = relay.finish(
-            [ruling.verdict for ruling in rulings], trail.usage, self._bill(conversation)
-        )
+        verdicts, bill = [ruling.verdict for ruling in rulings], self._bill(conversation)
+        with reading_reply():
+            ending, given = relay.finish(verdicts, trail.usage, bill)
         trail.ended.restored = judge.text.take()
         for choice, messages, ruling in zip(reply.choices, given, rulings, strict=True):
             values = [*ruling.values, *judge.text.restored.values()]
             if conversation.must_record(choice, messages, values):
                 await conversation.add_reply(
-                    choice, messages, values, ruling.answers, ruling.operations, (relay.id, reply.id)
+                    choice, messages, values, ruling.answers, ruling.operations, (str(relay.id), reply.id)
                 )
                 trail.ended.restored += ruling.restored
         if conversation.unstored:

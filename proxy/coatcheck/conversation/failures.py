@@ -2,6 +2,8 @@
 
 import logging
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from coatcheck.conversation.ports import Answer, Client
 from coatcheck.errors import CoatcheckError, Refused
@@ -26,6 +28,16 @@ class Rejected(Exception):
 
     def objects_to_tools(self) -> bool:
         return self.status in (400, 404, 422, 500) and b"tool" in self.body.lower()
+
+
+@contextmanager
+def reading_reply() -> Iterator[None]:
+    """Adapters trust a reply's shape, so these errors are the provider's."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        log_failure(error)
+        raise Refused("upstream_invalid", "The provider's reply is not in the API's form.", 502) from None
 
 
 def as_refusal(error: Exception) -> Refused:

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import zlib
+from collections.abc import Callable
 
 import msgspec
 import zstandard
@@ -14,15 +15,49 @@ from coatcheck.errors import Refused
 from coatcheck.wire.json import Json, loads
 
 MAX_BYTES = 64 << 20
+MAX_IN_FLIGHT_BYTES = 512 << 20
+UPLOAD_SECONDS = 300
+
+
+class Room:
+    """The bodies that one worker holds, by exchange. Each costs several times its size in memory."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[str, int] = {}
+        self._total = 0
+
+    def hold(self, exchange_id: str, size: int) -> None:
+        self._total += size - self._sizes.get(exchange_id, 0)
+        self._sizes[exchange_id] = size
+        if self._total > MAX_IN_FLIGHT_BYTES:
+            self.free(exchange_id)
+            message = f"This worker has {MAX_IN_FLIGHT_BYTES >> 20} MB of requests in flight. Try again."
+            raise Refused("overloaded", message, 503)
+
+    def free(self, exchange_id: str) -> None:
+        self._total -= self._sizes.pop(exchange_id, 0)
 
 
 def _too_large() -> Refused:
     return Refused("request_too_large", f"The request body is larger than {MAX_BYTES >> 20} MB.", 413)
 
 
-async def read(receive: Receive, headers: dict[str, str]) -> bytes:
+async def read(receive: Receive, headers: dict[str, str], hold: Callable[[int], None]) -> bytes:
+    """`hold` is told the size so far, and may refuse it."""
     if int(headers.get("content-length") or 0) > MAX_BYTES:
         raise _too_large()
+    try:
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            body = await _receive(receive, hold)
+    except TimeoutError:
+        raise Refused("slow_request", f"The request body took over {UPLOAD_SECONDS} seconds.", 408) from None
+    if (encoding := headers.get("content-encoding", "identity").strip().lower()) != "identity":
+        body = await asyncio.to_thread(decompress, body, encoding)
+        hold(len(body))
+    return body
+
+
+async def _receive(receive: Receive, hold: Callable[[int], None]) -> bytes:
     chunks, size, more = [], 0, True
     while more:
         message = await receive()
@@ -32,10 +67,9 @@ async def read(receive: Receive, headers: dict[str, str]) -> bytes:
         size += len(chunks[-1])
         if size > MAX_BYTES:
             raise _too_large()
+        hold(size)
         more = message.get("more_body", False)
-    encoding = headers.get("content-encoding", "identity").strip().lower()
-    body = b"".join(chunks)
-    return body if encoding == "identity" else await asyncio.to_thread(decompress, body, encoding)
+    return b"".join(chunks)
 
 
 def decompress(body: bytes, encoding: str) -> bytes:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
@@ -45,6 +46,7 @@ class Gateway:
         self.in_flight = 0
         self._callers = Callers(store.clients, policies, settings.policy)
         self._memory = Memory()
+        self._room = body.Room()
 
     async def handle(self, endpoint: Endpoint, scope: Scope, receive: Receive, send: Send) -> None:
         ended = Ended(id=entries.new_id(), route=endpoint.route, outcome="refused")
@@ -67,6 +69,7 @@ class Gateway:
                 self._observe(exchange.trail.ended)
         finally:
             self.in_flight -= 1
+            self._room.free(ended.id)
             outlet.close()
 
     async def _accept(
@@ -79,7 +82,8 @@ class Gateway:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
         caller = await self._callers.identify(headers)
         ended.client = caller.client
-        raw = await body.read(receive, headers)  # even an empty one, or its end would look like a hang-up
+        # Even an empty body is read, or its end would look like a hang-up.
+        raw = await body.read(receive, headers, partial(self._room.hold, ended.id))
         raw = raw if scope["method"] == "POST" else b""
         api = endpoint.api
         request = api.parse(body.parse(raw) if scope["method"] == "POST" else {}, marks.present(raw))
