@@ -62,7 +62,7 @@ class Rig:
         self.cluster = self.stack.enter_context(Cluster())
         self.database = self.cluster.url
 
-    async def serve(self, policy: str = "", **options: object) -> Served:
+    async def serve(self, policy: str = "extends: default", **options: object) -> Served:
         (self.folder / "policy.yaml").write_text(policy)
         usual = {"data_dir": self.data_dir, "database": self.database, "upstream": self.upstream}
         options = usual | {"policy": self.folder / "policy.yaml"} | options
