@@ -6,6 +6,7 @@ import time
 import pytest
 from click.testing import CliRunner
 
+from coatcheck.audit import search
 from coatcheck.cli import main
 from coatcheck.server.console.access import SESSION_SECONDS
 from coatcheck.store.database import StoreError
@@ -116,3 +117,16 @@ def test_a_read_that_cannot_be_audited_shows_nothing(start, visit, monkeypatch):
             assert (answer.status_code, "secret-project" in answer.text) == (503, False)
         assert "The disk is full." in admin.post("/console/search", data={"value": "secret-project"}).text
         assert admin.get("/metrics").status_code == 503
+
+
+def test_a_search_that_fails_gives_no_verdict_and_quotes_nothing(start, visit, monkeypatch):
+    async def fail(_, value, **__):
+        raise ValueError(value)
+
+    monkeypatch.setattr(search, "find", fail)
+    text = visit(start()).post("/console/search", data={"value": card()}).text
+    assert ("Coatcheck failed (ValueError)" in text, "verdict" in text, card() in text) == (
+        True,
+        False,
+        False,
+    )

@@ -11,11 +11,9 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route, Router
 from starlette.staticfiles import StaticFiles
 
-from coatcheck.conversation.failures import log_failure
-from coatcheck.errors import CoatcheckError
 from coatcheck.server import logs
 from coatcheck.server.console.access import SESSION_SECONDS, Access
-from coatcheck.server.console.html import HEADERS, form, page
+from coatcheck.server.console.html import HEADERS, explain, form, page
 from coatcheck.server.console.pages import Pages
 
 Handler = Callable[[Request], Awaitable[Response]]
@@ -57,11 +55,8 @@ class Door:
                 return await page("sign_in", 401, target=request.scope["path"], wrong=False)
             except HTTPException as error:
                 return await page("error", error.status_code, message=error.detail, inside=inside)
-            except CoatcheckError as error:
-                return await page("error", 503, message=str(error), inside=inside)
             except Exception as error:
-                log_failure(error)
-                return await page("error", 500, message="The page failed. The log says where.", inside=inside)
+                return await page("error", 503, message=explain(error), inside=inside)
 
         return guard
 

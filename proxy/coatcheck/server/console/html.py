@@ -10,6 +10,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from coatcheck.conversation.failures import log_failure
+from coatcheck.errors import CoatcheckError
+
 HEADERS = {
     "content-security-policy": "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
     "base-uri 'none'; frame-ancestors 'none'",
@@ -62,6 +65,14 @@ async def render(name: str, /, **context: object) -> str:
 
 async def page(name: str, status: int = 200, /, **context: object) -> HTMLResponse:
     return HTMLResponse(await render(name, **context), status, HEADERS)
+
+
+def explain(error: Exception) -> str:
+    """Only our own errors are known to quote no value."""
+    if isinstance(error, CoatcheckError):
+        return str(error)
+    log_failure(error)
+    return f"Coatcheck failed ({type(error).__name__}). The log says where."
 
 
 async def form(request: Request) -> dict[str, str]:

@@ -11,10 +11,9 @@ from starlette.responses import Response, StreamingResponse
 from coatcheck import tokens
 from coatcheck.audit import OUTCOMES, exchanges, search
 from coatcheck.audit.scans import Period
-from coatcheck.errors import CoatcheckError
 from coatcheck.outbound.inspector import Inspector
 from coatcheck.server.console import listing, overview, transcript, trial
-from coatcheck.server.console.html import HEADERS, form, page, render
+from coatcheck.server.console.html import HEADERS, explain, form, page, render
 from coatcheck.server.gateway import Gateway
 from coatcheck.store import clock
 from coatcheck.store.entries import Operated, new_id
@@ -143,8 +142,8 @@ class Pages:
             while not (await asyncio.wait([task], timeout=_PROGRESS_SECONDS))[0]:
                 yield await render("progress", done=progress[0], total=progress[1])
             found = task.result()
-        except CoatcheckError as error:
-            yield await render("found", found=None, message=str(error))
+        except Exception as error:  # the page has begun, so it must say here that there is no verdict
+            yield await render("found", found=None, message=explain(error))
             return
         finally:
             task.cancel()
