@@ -61,7 +61,7 @@ def test_hostile_text_stays_text_on_every_page(start, provider, make_agent, brow
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     shows(name, "removed between turns")
-    tab.get_by_role("link", name="Requests").click()
+    tab.get_by_role("link", name="Requests", exact=True).click()
     tab.get_by_label("Model").fill(f"model{HOSTILE}")
     tab.get_by_role("button", name="Filter").click()
     shows("Clear", f"model{HOSTILE}")
