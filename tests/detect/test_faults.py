@@ -246,3 +246,10 @@ def test_spellings_share_a_canonical_form(kind, canonical, spellings):
 @pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes, base64.urlsafe_b64encode])
 def test_base64_of_a_value_is_masked_whole(text, encode):
     check(f"data: «{encode(text.encode()).decode().strip()}» end")
+
+
+def test_no_piece_of_a_fernet_ciphertext_is_a_value():
+    rng = random.Random(0)
+    for _ in range(1000):
+        sealed = base64.urlsafe_b64encode(b"\x80\0\0\0\0" + rng.randbytes(500)).decode()
+        check(json.dumps({"message": sealed}) + " for «ops@corp.test»")

@@ -18,6 +18,8 @@ _SHORTEST_SHAPE = 6  # a@b.pl
 _HINT = re.compile(r"\[(?:.{4}|[\w.-]{1,250}\.[^\W\d][\w-]{1,62})\]")
 _REDACTED = re.compile(r"\[redacted [\w-]{1,64}\]")
 _UNMASKED = re.compile(rf"[^{MASKED}\s](?:[^{MASKED}]*[^{MASKED}\s])?")
+# Some of any random text looks like a value, and masking a piece of a provider's ciphertext breaks it.
+_CIPHERTEXT = re.compile(r"\bgAAAAA[\w-]{90,}")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -57,8 +59,9 @@ class Detector:
         if not page.marks:
             return []
         spans = []
+        noise = [match.span() for match in _CIPHERTEXT.finditer(page.view)] if "gAAAAA" in page.view else ()
         for start, end, kind, canonical, evident in page.marks:
-            if kind not in self._kinds:
+            if kind not in self._kinds or (noise and any(a < start and end <= b for a, b in noise)):
                 continue
             if masked and MASKED in page.view[start:end]:
                 rests = (rest for rest in _UNMASKED.finditer(page.view, start, end))
