@@ -63,7 +63,10 @@ class FakeMessages:
         verdicts = {b["id"]: {"type": "evaluated", "outcome": "not_flagged"} for b in blocks if "id" in b}
         status = {"type": "available", "tool_uses": verdicts}
         safeguards = [{"type": asked["type"], "status": status} for asked in seen.body.get("safeguards", ())]
-        return ({"safeguard_results": safeguards} if safeguards else {}) | {
+        more = {"safeguard_results": safeguards} if safeguards else {}
+        if any("caller" in block for block in blocks):
+            more["container"] = {"id": f"container_{number}", "expires_at": "2030-01-01T00:00:00Z"}
+        return more | {
             "id": f"msg_{number}",
             "type": "message",
             "role": "assistant",
@@ -81,7 +84,7 @@ class FakeMessages:
         def event(kind, **fields):
             return kind, {"type": kind, **fields}
 
-        ending = {key: message.pop(key) for key in ["safeguard_results"] if key in message}
+        ending = {key: message.pop(key) for key in ("safeguard_results", "container") if key in message}
         opening = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 1}}
         yield event("message_start", message=message | opening)
         yield event("ping")

@@ -176,6 +176,13 @@ def test_code_gets_its_result_masked_but_whole(agent, provider):
     assert "@corp.test" not in provider.everything
 
 
+def test_a_refusal_reaches_the_code_that_made_the_call(agent, provider):
+    block = {"type": "tool_use", "name": "orders", "input": {"of": "k-2aaaaaaaaaaa"}, "caller": CALLER}
+    provider.will(Say(calls=[(None, block)]))
+    assert agent().say("Add them up.").calls == []
+    assert provider.last.body["container"].startswith("container_")
+
+
 def test_a_call_that_arrives_in_the_first_event_is_judged(make_agent, provider):
     def at_once(seen):
         block = {

@@ -234,6 +234,7 @@ class Conversation:
         results.tokens = tuple(tokens.find(results.body.decode(), self.scope.inspector.prefixes))
         reply.hidden = results.hidden = True
         self.records += reply, results
+        self.params = self.params | choice.params
         self._link()
         if self.request.appends:
             self.first_sent = len(self.records) - 1

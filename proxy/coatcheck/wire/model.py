@@ -112,6 +112,7 @@ class Choice:
 
     messages: Messages  # as they would be sent back to the provider
     calls: list[Call]  # those that the client or the proxy runs
+    params: dict[str, Json] = field(default_factory=dict)  # what a round that answers them must add
 
 
 @dataclass(slots=True)

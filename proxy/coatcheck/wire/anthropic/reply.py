@@ -175,7 +175,10 @@ class AnthropicRelay(Relay):
         kept = [
             block for block in blocks if block["type"] != "text" or block["text"]
         ]  # it rejects empty text
-        return Reply([Choice([{"role": "assistant", "content": kept}], calls)], totals)
+        container = dig(self._body.get("delta", self._body), "container", "id")
+        waiting = container and "container" not in self.request.params  # its code may await our answer
+        params = {"container": container} if waiting else {}
+        return Reply([Choice([{"role": "assistant", "content": kept}], calls, params)], totals)
 
     def finish(self, verdicts: list[Verdict], total: Usage, extra: Json) -> tuple[bytes, list[Messages]]:
         (verdict,) = verdicts

@@ -57,7 +57,7 @@ def restored(kind: str, event: Event, prose: Prose) -> list[Event]:
 
 def building(item: dict[str, Json], index: int) -> list[Event]:
     """The events that stream a finished item."""
-    where = {"item_id": item.get("id"), "output_index": index}
+    where = {"item_id": item.get("id") or item.get("call_id"), "output_index": index}
     opening = item | ({"status": "in_progress"} if "status" in item else {})
     middle: list[Event] = []
     if item.get("type") in _STREAMED:
