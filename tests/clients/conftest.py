@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(autouse=True, scope="session")
 def clients():
     """The folder that holds the installed clients."""
     if not os.environ.get("CLIENTS_DIR") or [name for _, name in socket.if_nameindex()] != ["lo"]:

@@ -12,6 +12,7 @@ PROMPT = "Turn on debug logging, then check the build."
 ENV = f"GITHUB_TOKEN={api_key()}\nDB_PASSWORD={password()}\nLOG_LEVEL=info\n"
 LONG = "seq -f 'step %g of the build passed' 1 800"
 FULL = 990_000  # prompt tokens: more than any client lets its history reach
+_WHOLE_TOKEN = re.compile(rf"(?<![\w-]){TOKEN.pattern}")  # and not the end of a UUID
 
 
 class Tools:
@@ -56,7 +57,7 @@ class Model:
     def _agent(self):
         tools = self.tools
         seen = yield
-        assert not TOKEN.search(seen.text), "the client's own prompt and tools raised a false alarm"
+        assert not _WHOLE_TOKEN.search(seen.text), "the client's own prompt and tools raised a false alarm"
         seen = yield Say("I will read the settings.", [tools.read()])
         key, secret = tokens(seen.results[-1], "secret")
         old = f"GITHUB_TOKEN={key}\nDB_PASSWORD={secret}\nLOG_LEVEL=info\n"
@@ -108,7 +109,9 @@ class Model:
                 assert later.prefix[: len(earlier.prefix)] == earlier.prefix
         assert not (work / "miscopied.txt").exists()
         assert password() not in provider.everything and api_key() not in provider.everything
-        assert len(set(TOKEN.findall(provider.everything))) == 4  # two values, a handle and the miscopy
+        assert (
+            len(set(_WHOLE_TOKEN.findall(provider.everything))) == 4
+        )  # two values, a handle and the miscopy
 
 
 def _after(seconds):

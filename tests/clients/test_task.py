@@ -1,12 +1,14 @@
 """Each client reads `.env`, edits it, runs a long command, delegates and compacts, through the proxy."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.clients.task import ENV, PROMPT, Model, Tools
+from tests.support.values import api_key, password, tokens
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -132,3 +134,13 @@ def test_codex(clients, origin, provider, work, run, tmp_path, setting):
     (tmp_path / "home/.codex/config.toml").write_text(quiet + route[setting])
     command = clients / "node_modules/.bin/codex", "exec", "--skip-git-repo-check", "-s", "workspace-write"
     model.check(provider, work, run(*command, PROMPT, CODEX_API_KEY="a-test-key"))
+
+
+def test_langchains_embeddings(clients, origin, provider, run):
+    settings = {"OPENAI_BASE_URL": f"{origin}/v1", "TIKTOKEN_CACHE_DIR": os.environ["TIKTOKEN_CACHE_DIR"]}
+    output = run(
+        clients / "python/bin/python", PROGRAMS / "langchain_embeddings.py", ENV, "Hello.", **settings
+    )
+    assert output.strip() == "[[0.5], [0.5]]"
+    key, secret = tokens(provider.last.text, "secret")
+    assert provider.last.body["input"] == [ENV.replace(api_key(), key).replace(password(), secret), "Hello."]
