@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import socket
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -25,7 +24,6 @@ from coatcheck.store.store import open_store
 @asynccontextmanager
 async def _serving(server: uvicorn.Server) -> AsyncIterator[str]:
     with listen("127.0.0.1", 0) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio's own loop leaves it off
         task = asyncio.create_task(server.serve([listener]))
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
