@@ -23,7 +23,7 @@ class Database(Protocol):
     def query(self, sql: str, params: Row = ()) -> list[Row]: ...
 
     def transact(self, writes: Sequence[Write]) -> list[Row]:
-        """Run all the writes or none, durably, and return whatever rows they return."""
+        """Run all the writes or none, durably, and return the rows of their RETURNING clauses."""
 
     def has_table(self, name: str) -> bool: ...
 

@@ -136,14 +136,17 @@ class _PlainNumbers(NumericBinaryLoader):
 
 def _attempt(connection: Connection, opening: Sequence[str], writes: Sequence[Write]) -> list[Row]:
     """One round trip, however many statements there are."""
-    with connection.pipeline():
+    answering = []
+    with connection.cursor() as cursor, connection.pipeline():
         for sql in opening:
-            connection.execute(sql)
-        cursors = [
-            connection.execute(_numbered(sql), row, binary=True) for sql, runs in writes for row in runs
-        ]
-        connection.execute("COMMIT")
-    return [row for cursor in cursors if cursor.rownumber is not None for row in cursor]
+            cursor.execute(sql)
+        for sql, runs in writes:
+            if "RETURNING" in sql:
+                answering += [connection.execute(_numbered(sql), row, binary=True) for row in runs]
+            else:
+                cursor.executemany(_numbered(sql), runs)
+        cursor.execute("COMMIT")
+    return [row for answer in answering for row in answer]
 
 
 @lru_cache(256)
