@@ -64,9 +64,7 @@ def test_a_stricter_policy_applies_at_once_to_history(start, agent, provider, tm
 
 
 @pytest.mark.parametrize(("action", "shown"), [("allow", "card k-"), ("redact", "card [redacted card]")])
-def test_an_old_token_follows_its_kinds_new_action(
-    start, agent, provider, tmp_path, action, shown
-):
+def test_an_old_token_follows_its_kinds_new_action(start, agent, provider, tmp_path, action, shown):
     agent = agent(on=start("mode: enforce"), tools=TOOLS)
     agent.say(f"card {card()}")
     provider.default = call("run", value=token(provider.last.text, "k"))

@@ -1,5 +1,6 @@
 """Finds where rules must run: one Aho-Corasick pass for words, and one RE2 pass for shapes."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import re2
@@ -9,6 +10,8 @@ from coatcheck.detect.rule import Page, Pattern, Rule, phrases
 
 _LONGEST_SHAPE = 512
 _WINDOW = 4096
+_RUN = re.compile(r"[A-Za-z\d]+")
+_TURN = re.compile(r"\d[A-Za-z]")
 _LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 
 
@@ -20,6 +23,16 @@ def _parts_words(view: str, at: int) -> bool:
         or not pair.isalpha()
         or (pair[1] < "a" and (pair[0] >= "a" or view[at + 1 : at + 2] >= "a"))
     )
+
+
+def _in_random_text(view: str, start: int, end: int) -> bool:
+    """Hashes and ids spell short labels by chance. They turn from digits to letters again and again."""
+    if not (view[start - 1 : start].isalnum() or view[end : end + 1].isalnum()):
+        return False
+    around = (_RUN.match(view[max(0, start - 24) : start][::-1]), _RUN.match(view, end, end + 24))
+    before, after = (run[0] if run else "" for run in around)
+    word = before[::-1] + view[start:end] + after
+    return len(word) >= 20 and len(_TURN.findall(word)) >= 3
 
 
 class Words:
@@ -62,7 +75,9 @@ class Words:
             start += shift
             end = start + length
             if (start_known or _parts_words(view, start)) and (end_known or _parts_words(view, end)):
-                if (cue := (rule, start, end)) != last:
+                if (cue := (rule, start, end)) != last and not (
+                    length < 5 and _in_random_text(view, start, end)
+                ):
                     yield cue
                 last = cue
 

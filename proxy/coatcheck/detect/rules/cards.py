@@ -116,6 +116,7 @@ _CODE_LABEL = Pattern(
 )
 
 _IBAN = Pattern(r"[A-Za-z]{2} ?\d\d(?:(?:[ .-]|\r?\n)?[A-Za-z\d]){11,30}")
+_IN_UUID = Pattern(r"(?i)[\da-f]{8}-(?:[\da-f]{4}-)?\Z")
 _IBAN_LENGTHS = {
     country: length
     for length, countries in {
@@ -152,6 +153,8 @@ def _is_iban(text: str) -> bool:
 def _read_iban(page: Page, start: int, _: int) -> int | None:
     view = page.view
     start += view[start] == "_"
+    if _IN_UUID.re.search(view, max(0, start - 14), start):
+        return None
     left = _IBAN_LENGTHS.get(view[start : start + 2].upper(), 0)
     for end in range(start + 1, _IBAN.end(view, start) + 1 if left else 0):
         left -= view[end - 1].isalnum()
