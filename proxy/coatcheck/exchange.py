@@ -9,6 +9,7 @@ Nothing leaves, in either direction, before the commit that records it.
 """
 
 import asyncio
+from contextlib import suppress
 
 from coatcheck.conversation.budget import Budget, estimated_usage
 from coatcheck.conversation.conversation import Conversation
@@ -23,9 +24,11 @@ from coatcheck.estimate import estimate_tokens
 from coatcheck.store.entries import Denial
 from coatcheck.store.store import Store
 from coatcheck.wire.api import Dialogue
-from coatcheck.wire.json import Json, dumps, loads
+from coatcheck.wire.json import Halves, Json, dumps, load_body
 from coatcheck.wire.model import Reply, Usage
 from coatcheck.wire.relay import Relay, UpstreamError
+
+_LINGER_SECONDS = 0.05
 
 
 class Exchange:
@@ -55,11 +58,9 @@ class Exchange:
         except Rejected as rejected:
             await self._pass_error(rejected)
         except UpstreamError as error:
-            self._give_up(
-                "upstream_error",
-                Refused("upstream_error", "The provider ended its stream with an error.", 502),
-            )
-            await self._client.end(error.frames)
+            why = Refused("upstream_error", "The provider's reply ended in an error.", 502)
+            self._give_up("upstream_error", why)
+            await self._end(why.status, error.frames)
         except Exception as error:
             await self._refuse(as_refusal(error))
 
@@ -77,7 +78,7 @@ class Exchange:
             ):
                 raise
             # The provider takes no tools, so the model could read no handle: send the results whole.
-            incoming.request = api.parse(loads(incoming.body), True)
+            incoming.request = api.parse(load_body(incoming.body), True)
             await self._rounds(await self._open(api, True))
             toolless.put(model, True)
 
@@ -127,24 +128,33 @@ class Exchange:
                 if relay.request.stream:
                     await self._stream(answer, relay, judge)
                 else:
-                    relay.load(loads(await answer.read()))
+                    relay.load(load_body(await answer.read()))
                 return relay.reply()
 
     async def _stream(self, answer: Answer, relay: Relay, judge: Judge) -> None:
         client = self._client
         if not client.streaming:
             await client.start(200, answer.headers, relay.keepalive)
-        async for event in answer.events():
-            if frames := relay.feed(event.event, event.data):
+        events, halves = aiter(answer.events()), Halves()
+        async for event in events:
+            data = halves.join(event.data) if "\\u" in event.data else event.data
+            if data and (frames := relay.feed(event.event, data)):
                 if relay.prose and (restored := judge.text.take()):
                     await self.trail.restoring(restored)
                 client.write(frames)
+            if relay.done:
+                break
+        # Reading to the end keeps the connection for reuse, but some providers never end it, or not cleanly.
+        with suppress(Exception):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                async for _ in events:
+                    pass
 
     async def _deliver(
         self, conversation: Conversation, relay: Relay, judge: Judge, reply: Reply, rulings: list[Ruling]
     ) -> None:
-        client, trail = self._client, self.trail
-        client.hush()
+        trail = self.trail
+        self._client.hush()
         verdicts, bill = [ruling.verdict for ruling in rulings], self._bill(conversation)
         with reading_reply():
             ending, given = relay.finish(verdicts, trail.usage, bill)
@@ -160,7 +170,11 @@ class Exchange:
             await trail.close_durably(conversation)
         else:
             trail.close()
-        await (client.end(ending) if client.streaming else client.respond(200, self._headers, ending))
+        await self._end(200, ending)
+
+    async def _end(self, status: int, ending: bytes) -> None:
+        client = self._client
+        await (client.end(ending) if client.streaming else client.respond(status, self._headers, ending))
 
     def _bill(self, conversation: Conversation) -> Json:
         """What the API's own usage hides, once rounds were hidden or results folded."""

@@ -115,6 +115,8 @@ class _Handler(BaseHTTPRequestHandler):
             elif event is CUT and say.cut:
                 self.close_connection = True
                 return
+            elif isinstance(event, bytes):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(event), event))
             elif event not in (PAUSE, CUT):
                 name, data = event
                 data = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)

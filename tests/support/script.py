@@ -17,7 +17,7 @@ class Say:
     ids: list | None = None
     pause: threading.Event | None = None  # after the first piece of text, or of a call if there is no text
     cut: bool = False  # drop the connection before the ending
-    events: list | None = None  # of (name, data): streamed as they are, in place of all the above
+    events: list | None = None  # (name, data) or raw bytes, streamed in place of all the above
 
     def pieces(self, text):
         return [text[start : start + self.piece] for start in range(0, len(text), self.piece)]

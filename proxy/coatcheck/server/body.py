@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from coatcheck.errors import Refused
-from coatcheck.wire.json import Json, loads
+from coatcheck.wire.json import Json, load_body
 
 MAX_BYTES = 64 << 20
 MAX_IN_FLIGHT_BYTES = 512 << 20
@@ -93,7 +93,7 @@ def decompress(body: bytes, encoding: str) -> bytes:
 
 def parse(body: bytes) -> dict[str, Json]:
     try:
-        parsed = loads(body.removeprefix(b"\xef\xbb\xbf"))
+        parsed = load_body(body)
     except msgspec.DecodeError as error:  # it names a byte offset, and quotes nothing
         raise Refused("invalid_json", f"The request body is not valid JSON. {error}.") from None
     except UnicodeDecodeError:

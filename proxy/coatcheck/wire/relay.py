@@ -22,7 +22,7 @@ class Prose(Protocol):
 
 
 class UpstreamError(Exception):
-    """The provider reported an error in mid-stream. `frames` pass it on in its own words."""
+    """The provider reported an error after status 200. `frames` pass it on in its own words."""
 
     def __init__(self, frames: bytes) -> None:
         super().__init__()
@@ -39,10 +39,11 @@ class Relay(ABC):
         self.id = ""  # the first round's, which the client keeps
         self.round = -1
         self.held = 0
+        self.done = False  # the round's last event has come
 
     def begin(self) -> None:
         self.round += 1
-        self.held = 0
+        self.held, self.done = 0, False
 
     @abstractmethod
     def load(self, body: dict[str, Json]) -> None:

@@ -72,10 +72,10 @@ class AnthropicRelay(Relay):
         self._body: dict[str, Json] = {}  # the whole reply, or its `message_delta`
         self._usage: dict[str, Json] = {}
         self._late: list[bytes] = []  # unknown events that came after a call
-        self._holding = self._done = False
+        self._holding = False
 
     def load(self, body: dict[str, Json]) -> None:
-        self._body, self._usage, self._done = body, body.get("usage") or {}, True
+        self._body, self._usage, self.done = body, body.get("usage") or {}, True
         self._blocks = {index: _Block(block) for index, block in enumerate(body["content"])}
 
     def feed(self, event: str, data: str) -> bytes:
@@ -94,7 +94,7 @@ class AnthropicRelay(Relay):
             }
             return b""
         elif kind == "message_stop":
-            self._done = True
+            self.done = True
             return b""
         elif kind in ("content_block_start", "content_block_delta", "content_block_stop"):
             return self._feed_block(kind, payload, data)
@@ -146,7 +146,7 @@ class AnthropicRelay(Relay):
         return block
 
     def reply(self) -> Reply:
-        if not self._done:
+        if not self.done:
             raise cut_off()
         blocks = [block.whole() for block in self._blocks.values()]
         streamed = [block.arguments for block in self._blocks.values() if block.start["type"] == "tool_use"]

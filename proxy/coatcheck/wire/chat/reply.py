@@ -1,37 +1,14 @@
 """Chat Completions replies, whole and streamed."""
 
-from dataclasses import dataclass, field
-
 from coatcheck.errors import Refused
 from coatcheck.wire.call import Call
 from coatcheck.wire.chat.calls import call_slots, calls_of
+from coatcheck.wire.chat.lane import Lane
 from coatcheck.wire.json import Json, dig, dumps, loads, objects
 from coatcheck.wire.model import Choice, Messages, Reply, Request, Usage, Verdict
 from coatcheck.wire.relay import Prose, Relay, UpstreamError, count, cut_off, frame
 
 _CALL_KEYS = ("tool_calls", "function_call")
-_WHOLE = ("role", "id", "type", "name", "thought_signature")  # some providers repeat these in every delta
-
-
-@dataclass(slots=True)
-class _Lane:
-    """One choice of one round."""
-
-    deltas: list[dict[str, Json]] = field(default_factory=list)
-    calls: list[list[dict[str, Json]]] = field(default_factory=list)
-    by_index: dict[Json, list[dict[str, Json]]] = field(default_factory=dict)
-    ending: dict[str, Json] | None = None  # the choice object that holds `finish_reason`
-    message: dict[str, Json] = field(default_factory=dict)
-    spoke: bool = False
-
-    def add_call(self, delta: dict[str, Json]) -> None:
-        """A new index starts a call, and so does a new id: some providers send no index."""
-        index = delta.pop("index", None)
-        pieces = self.calls[-1] if index is None and self.calls else self.by_index.get(index)
-        if pieces is None or (pieces[0].get("id") and delta.get("id") not in (None, "", pieces[0]["id"])):
-            self.calls.append(pieces := [])
-            self.by_index[index] = pieces
-        pieces.append(delta)
 
 
 class ChatRelay(Relay):
@@ -42,20 +19,21 @@ class ChatRelay(Relay):
 
     def begin(self) -> None:
         super().begin()
-        self._lanes: dict[int, _Lane] = {}
-        self._body: dict[str, Json] = {}  # the whole reply, or the last chunk with an ending
+        self._lanes: dict[int, Lane] = {}
+        self._body: dict[str, Json] = {}  # the whole reply, or the chunk that the last frames copy
         self._usage: dict[str, Json] | None = None
         self._usage_chunk: dict[str, Json] | None = None
-        self._done = False
 
     def load(self, body: dict[str, Json]) -> None:
+        if body.get("error") and not body.get("choices"):
+            raise UpstreamError(dumps(body))
         self._body, self._usage = body, body.get("usage")
         for index, choice in enumerate(body["choices"]):
-            self._lanes[index] = _Lane(ending=choice, message=choice["message"])
+            self._lanes[index] = Lane(ending=choice, message=choice["message"])
 
     def feed(self, event: str, data: str) -> bytes:
         if data == "[DONE]":
-            self._done = True
+            self.done = True
             return b""
         chunk = loads(data)
         if chunk.get("error"):
@@ -73,13 +51,14 @@ class ChatRelay(Relay):
             chunk["usage"] = None
         if not choices:
             return b"" if self.round else frame(chunk)
+        self._body = self._body or chunk
         chunk["choices"] = [live for choice in choices if (live := self._take(choice, chunk, data))]
         return frame(chunk) if chunk["choices"] else b""
 
     def _take(self, choice: dict[str, Json], chunk: dict[str, Json], data: str) -> dict[str, Json] | None:
         """Record one choice of a chunk, and return what of it may pass now."""
         index = choice.get("index") or 0
-        lane = self._lanes.get(index) or self._lanes.setdefault(index, _Lane())
+        lane = self._lanes.get(index) or self._lanes.setdefault(index, Lane())
         delta = live = choice.get("delta") or {}
         lane.deltas.append(delta)
         if any(map(delta.get, self._held_keys)):
@@ -100,21 +79,18 @@ class ChatRelay(Relay):
             if text is not live["content"]:
                 live = live | {"content": text}
         if choice.get("finish_reason"):
-            lane.ending, self._body = choice, dict(chunk)
+            lane.ending, self._body = choice, chunk
             choice = {"index": index, "finish_reason": None, "logprobs": choice.pop("logprobs", None)}
         elif live is delta:
             return choice
         return choice | {"delta": live} if any(live.values()) else None
 
     def reply(self) -> Reply:
-        if not self._lanes or not (self._done or all(lane.ending for lane in self._lanes.values())):
+        if not self._lanes or not (self.done or all(lane.ending for lane in self._lanes.values())):
             raise cut_off()
         choices = []
         for lane in self._lanes.values():
-            if lane.deltas:
-                lane.message = _join(lane.deltas)
-                if lane.calls:
-                    lane.message["tool_calls"] = [_join(pieces) for pieces in lane.calls]
+            lane.add_up()
             message = {"role": "assistant", "content": None}
             message |= {key: value for key, value in lane.message.items() if value}
             calls = calls_of(message)
@@ -153,7 +129,7 @@ class ChatRelay(Relay):
             frames.append(frame(self._usage_chunk))
         return b"".join(frames) + b"data: [DONE]\n\n", given
 
-    def _release(self, lane: _Lane, verdict: Verdict) -> dict[str, Json]:
+    def _release(self, lane: Lane, verdict: Verdict) -> dict[str, Json]:
         """A copy of the model's message with only the released calls, restored."""
         message: dict[str, Json] = loads(dumps(lane.message))
         slots = call_slots(message)
@@ -173,9 +149,7 @@ class ChatRelay(Relay):
                 lane.ending["finish_reason"] = "stop"
         return message
 
-    def _last_frames(
-        self, index: int, lane: _Lane, message: dict[str, Json], verdict: Verdict
-    ) -> list[bytes]:
+    def _last_frames(self, index: int, lane: Lane, message: dict[str, Json], verdict: Verdict) -> list[bytes]:
         said = self._said.setdefault(index, [])
         text = self.prose.flush(index) if self.prose else ""
         if self.request.structured is not None:
@@ -190,32 +164,12 @@ class ChatRelay(Relay):
         if message.get("function_call"):
             deltas.append({"function_call": message["function_call"]})
         choices = [{"index": index, "delta": delta, "finish_reason": None} for delta in deltas]
-        base = self._body or {"id": self.id, "object": "chat.completion.chunk"}
-        frames = [frame(base | {"choices": [choice]}) for choice in choices]
-        if lane.ending:
-            usage = {"usage": self._usage} if self._usage and not self._usage_chunk else {}
-            frames.append(frame(base | {"choices": [lane.ending | {"delta": {}}]} | usage))
+        frames = [frame(self._body | {"choices": [choice]}) for choice in choices]
+        usage = {"usage": self._usage} if self._usage and not self._usage_chunk else {}
+        if lane.ending or usage:
+            ending: Json = (lane.ending or {"index": index, "finish_reason": None}) | {"delta": {}}
+            frames.append(frame(self._body | {"choices": [ending]} | usage))
         return frames
 
     def fail(self, refused: Refused, body: Json) -> bytes:
         return frame(body)
-
-
-def _join(deltas: list[dict[str, Json]]) -> dict[str, Json]:
-    """Add deltas up: strings and lists run on, objects merge, and anything else is replaced."""
-    pieces: dict[str, list[Json]] = {}
-    for delta in deltas:
-        for key, value in delta.items():
-            if value is not None:
-                pieces.setdefault(key, []).append(value)
-    whole = {}
-    for key, values in pieces.items():
-        if key in _WHOLE and all(value in ("", values[0]) for value in values):
-            whole[key] = values[0]
-        elif type(values[0]) is str:
-            whole[key] = "".join(values)
-        elif type(values[0]) is list:
-            whole[key] = [item for value in values for item in value]
-        else:
-            whole[key] = _join(values) if type(values[0]) is dict else values[-1]
-    return whole

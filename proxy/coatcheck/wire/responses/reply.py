@@ -42,7 +42,7 @@ class ResponsesRelay(Relay):
         payload = loads(data)
         kind = payload.get("type") or event
         if kind in _ENDINGS:
-            self._ending = payload
+            self._ending, self.done = payload, True
             return b""
         if "response" in payload:
             if kind != "response.failed" and self.round:
