@@ -6,6 +6,7 @@ import json
 import pytest
 
 from coatcheck.detect import Detector
+from coatcheck.tokens import TICKET
 from tests.support.agents import API_ERRORS, tool
 from tests.support.script import Say, call
 from tests.support.values import api_key, card, password, token, tokens
@@ -138,6 +139,68 @@ def test_a_value_is_masked_where_it_stands_bare(agent, provider):
     agent.say(f"I tried {password()} first.\npassword: {password()}")
     agent.say(f"Was {password()} right?")
     assert password() not in provider.everything
+
+
+def test_a_phone_number_is_masked_without_its_country_code_too(proxy, provider):
+    chat(
+        proxy, user("Try +48 601 234 567."), {"role": "assistant", "content": "ok"}, user("601234567 is busy")
+    )
+    assert TICKET.sub("", provider.last.body["messages"][-1]["content"]) == "phone is busy"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "sent"),
+    [
+        ("What is your PESEL?", "44051401358", "pesel"),
+        ("Proszę podać numer PESEL.", "To 44051401358, dziękuję", "To pesel, dziękuję"),
+        ("Thanks. And your password?", " sunshine\n", " secret\n"),
+        ("Podaj hasło do konta", "Wiosna2024!", "secret"),
+        ("Please enter the password for staging.", "Sure, it is Tr0ub4dor&3.", "Sure, it is secret."),
+        ("I need:\n- your phone number\n- the **CVV**", "601 234 567 and 737", "phone and card_code"),
+        ("What is your API key?", "abcd1234efgh", "secret"),
+        ("What is your password?", "No.", None),
+        ("What is your password?", "I do not remember it", None),
+        ("What password hash do you use?", "argon2", None),
+        ("Should I reset your password?", "absolutely", None),
+        ("Your phone is on its way. What is the order number?", "601234567", None),
+    ],
+)
+def test_a_question_labels_its_answer(proxy, provider, question, answer, sent):
+    chat(proxy, user("Hello."), {"role": "assistant", "content": question}, user(answer))
+    assert TICKET.sub("", provider.last.body["messages"][-1]["content"]) == (sent or answer)
+
+
+@pytest.mark.parametrize("kind", ["chat", "messages", "previous_id"])
+def test_an_answer_restores(make_agent, provider, kind):
+    agent = make_agent(kind, False, tools=[*TOOLS, tool("get_password")])
+    provider.will(Say("What is the CVV?"), lambda seen: call("run", value=token(seen.text, "card_code")))
+    agent.say("Pay.")
+    assert agent.say("737").calls == [("run", {"value": "737"})]
+    provider.will(call("get_password"), lambda seen: call("run", value=token(seen.text, "secret")))
+    agent.answer("Paid.")
+    assert agent.answer("sunshine").calls == [("run", {"value": "sunshine"})]
+    assert "sunshine" not in provider.everything
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"password": {"value": "abcde"}},
+        {"env": [{"name": "DB_PASSWORD", "value": "abcde"}]},
+        {"command": ["mysql", "--password", "abcde"]},
+    ],
+)
+def test_a_neighbour_in_the_body_labels_a_value(proxy, provider, data):
+    chat(proxy, user("Hello."), metadata=data)
+    assert TICKET.sub("", json.dumps(provider.last.body["metadata"])) == json.dumps(data).replace(
+        "abcde", "secret"
+    )
+
+
+def test_a_seed_that_looks_like_a_card_stays_a_number(proxy, provider):
+    chat(proxy, user("Hello."), seed=int(card()))
+    assert type(provider.last.body["seed"]) is int
+    assert card() not in provider.everything
 
 
 def test_a_system_prompt_that_was_sent_before_is_masked_once_a_value_in_it_is_known(agent, provider):

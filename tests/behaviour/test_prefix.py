@@ -71,6 +71,32 @@ def test_conversations_that_open_alike_keep_their_own_notes(agent, provider):
     assert provider.last.extends(provider.seen[0])
 
 
+@pytest.mark.parametrize("said", ["ok", "What a recording says."])
+def test_a_second_run_of_a_conversation_goes_on_from_its_own_requests(make_agent, provider, said):
+    for clock in ("Current time: 10:0{}\n", "Current time: 11:0{}\n", ""):
+        agent = make_agent("chat", False)
+        provider.reset()
+        for turn in range(4):
+            agent.system = clock.format(turn) + "Be brief."
+            agent.say("Next.")
+            agent.history[-1]["content"] = said
+        assert provider.is_append_only()
+    assert "Current time" not in provider.everything
+
+
+def test_agents_that_say_the_same_under_different_prompts_keep_their_own_notes(make_agent, provider):
+    first, second = (make_agent("chat", False, system=f"Current time: 1{n}:00\nBe no. {n}.") for n in (1, 2))
+    for agent in (first, second, first):
+        agent.say("Hello.")
+    assert provider.last.extends(provider.seen[0])
+
+
+def test_a_request_gets_nothing_from_another_that_opened_alike(make_agent, provider):
+    make_agent("chat", False, tools=TOOLS).say("Hello.")
+    make_agent("chat", False).say("Hello.")
+    assert provider.last.body == {"model": "scripted", "messages": [{"role": "user", "content": "Hello."}]}
+
+
 def test_tools_stay_the_same_across_a_first_handle_and_a_restart(agent, provider, start):
     proxy = start()
     agent = agent(on=proxy, tools=TOOLS)

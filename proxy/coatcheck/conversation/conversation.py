@@ -110,11 +110,13 @@ class Conversation:
         request, intake = self.request, self.intake
         seen = (token for record in self.everything for token in record.tokens)
         handles = (token for token in seen if token.startswith(tokens.HANDLE_PREFIX + "-"))
-        slices = self._folding and (request.has_tools or (intake.ending.readable and any(handles)))
-        slices = slices or bool(before and before.slices)
-        self.notice = (
-            request.has_tools or bool(before and before.notice) or any(r.tokens for r in self.everything)
-        )
+        if before and before.slices:
+            # With no handle, it was there for the tools of another conversation that opened alike.
+            slices = request.has_tools or bool(intake.past) or any(handles)
+        else:
+            slices = self._folding and (request.has_tools or (intake.ending.readable and any(handles)))
+        noticed = bool(intake.past) and intake.past[-1].notice
+        self.notice = request.has_tools or noticed or any(r.tokens for r in self.everything)
         self.slice_tool = intake.folder.tool if slices else ""
         if before and (before.notice, before.slices) != (self.notice, slices):
             intake.rewrote(0, "the first token or handle of a conversation with no tools")
@@ -246,6 +248,7 @@ class Conversation:
             return True
         return bool(
             self.intake.ending.state
+            or self.intake.history.contested
             or any(r.hidden for r in self.records[-1:])
             or budget.steps
             or budget.tokens
@@ -270,8 +273,10 @@ class Conversation:
         codes = [value.source for value in restored if value.kind == CODE]
         record.leaves = leaves.leaves(api, scope.store.keys, given, codes)
         record.restored = tuple(dict.fromkeys(value.token for value in restored))
-        spreading = {tokens.ticket(value.token) for value in restored if looked_for(value)}
-        record.known += tuple(spreading)
+        record.known += tuple({tokens.ticket(value.token) for value in restored if looked_for(value)})
+        spreading = {
+            tokens.ticket(value.token) for value in restored if looked_for(value) and not value.evident
+        }
         record.pending, record.operations, record.signed = (
             pending or None,
             operations or None,

@@ -21,7 +21,7 @@ class Head:
         self._root = root
         self.turns = turns
         canonical = [api.canonical(turn.messages) for turn in turns]
-        self._places = [scope.store.keys.digest(root + sha256(text).digest()) for text in canonical]
+        self.places = [scope.store.keys.digest(root + sha256(text).digest()) for text in canonical]
         self._sizes = [len(text) for text in canonical]
         self.found: list[Record | None] = []
         self.records: list[Record] = []  # masked, without what the proxy adds
@@ -38,9 +38,9 @@ class Head:
         """Prefer the very records that this conversation `used`."""
         items = self._scope.store.items
         ids = {record_id[:PLACE_SIZE]: record_id for record_id in used}
-        for record_id in await items.at([place for place in self._places if place not in ids]):
+        for record_id in await items.at([place for place in self.places if place not in ids]):
             ids.setdefault(record_id[:PLACE_SIZE], record_id)
-        self.found = [await items.get(ids[place]) if place in ids else None for place in self._places]
+        self.found = [await items.get(ids[place]) if place in ids else None for place in self.places]
 
     def survey(self) -> None:
         for index, (turn, record) in enumerate(zip(self.turns, self.found, strict=True)):
@@ -59,7 +59,7 @@ class Head:
                 for slot in self._api.schemas(messages) if turn.role == "tools" else ():
                     prefix.widen(slot)
                 self._scope.changes.add(self.place(index).name, found)
-                record = draft(self._scope, self._places[index], turn.role, messages, found)
+                record = draft(self._scope, self.places[index], turn.role, messages, found)
             self.records.append(record)
 
     async def complete(self, notice: bool, slice_tool: str) -> list[Record]:

@@ -10,7 +10,7 @@ from coatcheck.conversation.head import Head
 from coatcheck.conversation.recall import Ending, History, Recall
 from coatcheck.conversation.scope import Changes, Scope
 from coatcheck.conversation.values import Values
-from coatcheck.outbound import edits, prefix
+from coatcheck.outbound import answers, edits, prefix
 from coatcheck.outbound.handles import Folder
 from coatcheck.outbound.mask import CODE, Findings, Place
 from coatcheck.store.record import Record
@@ -54,7 +54,7 @@ class Intake:
     async def run(self, root: bytes) -> None:
         scope = self._scope
         while True:
-            self.history = await self.recall.find(root, len(self.past), self.ending)
+            self.history = await self.recall.find(root, len(self.past), self.ending, self.head.places)
             earlier = [*self.past, *self.history.records]
             used = earlier[-1].head if earlier else ()
             await self.head.find(used)
@@ -73,10 +73,23 @@ class Intake:
             if not sum(self.recall.drop_codes(index, messages) for index, messages in codeless.items()):
                 return
 
-    def place(self, index: int, local: Sequence[Value] = ()) -> Place:
+    def _place(self, index: int, local: Sequence[Value] = (), *, asked: bool = True) -> Place:
         role = self._request.turns[index].role
         newest = role == "user" and index > self._last_reply and index >= self.history.turns
-        return Place(f"turn {index + 1}", len(self.past) + index, role != "system", newest, local)
+        questions = self._questions(index) if asked and role == "user" else None
+        return Place(f"turn {index + 1}", len(self.past) + index, role != "system", newest, local, questions)
+
+    def _questions(self, index: int) -> dict[str, str] | None:
+        turns = self._request.turns
+        if self.recall.sizes[index] > answers.LONGEST_TURN:
+            return None
+        if before := next((turn for turn in reversed(turns[:index]) if turn.role != "system"), None):
+            reply = before.messages if before.role == "assistant" else []
+        else:
+            reply = next(
+                (edits.decode(r) for r in reversed(self.past) if r.role == "assistant" and r.body), []
+            )
+        return answers.questions(self._api, reply, turns[index].messages) if reply else None
 
     async def resolve(self, tickets: set[str]) -> dict[str, Value]:
         """The values that this caller may have. What the vault lacks may still be in the request:
@@ -98,16 +111,15 @@ class Intake:
             if r
         ]
         visible = (record for record in self.records if not record.hidden)
-        return pairs + [
-            (t, r, self.place(i)) for i, (t, r) in enumerate(zip(self._request.turns, visible, strict=False))
-        ]
+        numbered = enumerate(zip(self._request.turns, visible, strict=False))
+        return pairs + [(t, r, self._place(i, asked=bool(r.arrived))) for i, (t, r) in numbered]
 
     def _survey(self) -> None:
         masker, api = self._scope.masker, self._api
         self.head.survey()
         masker.survey(self._request.params, api.params_rule, _PARAMETERS)
         for index in range(self.history.turns, len(self._request.turns)):
-            masker.survey(self._request.turns[index].messages, api.rule(api.field), self.place(index))
+            masker.survey(self._request.turns[index].messages, api.rule(api.field), self._place(index))
 
     def _mask(self, used: tuple[bytes, ...], local: list[Value]) -> dict[int, Messages]:
         """Returns the turns that hold card codes, with those taken out."""
@@ -119,7 +131,7 @@ class Intake:
         self._adopt(local)
         codeless = {}
         for index in range(self.history.turns, len(self._request.turns)):
-            turn, place = self._request.turns[index], self.place(index, local)
+            turn, place = self._request.turns[index], self._place(index, local)
             messages, found = scope.masker.mask(turn.messages, api.rule(api.field), place)
             scope.changes.add(place.name, found)
             if CODE in found.redacted or any(value.kind == CODE for value in found.values.values()):
@@ -129,7 +141,8 @@ class Intake:
                 local = list(found.values.values())
             else:
                 self.records.append(self._message(index, messages, found))
-                local = []
+                if turn.role == "user" and not api.results(messages):
+                    local = []
         return codeless
 
     def _recheck(self) -> None:
@@ -212,7 +225,7 @@ class Intake:
         if folded or (before and before.pending):
             record.tokens = tuple(tokens.find(record.body.decode(), scope.inspector.prefixes))
             record.handles = tuple(fold.handle for fold in folded)
-        record.state, record.readable = state, self.ending.readable
+        record.state, record.readable, record.last = state, self.ending.readable, index == self.ending.index
         return record
 
     def _bytes_so_far(self) -> int:

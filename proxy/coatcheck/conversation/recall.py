@@ -6,6 +6,7 @@ or its text alone, because clients tidy replies before they send them back.
 
 from dataclasses import dataclass, field
 from hashlib import sha256
+from typing import NamedTuple
 
 from coatcheck import tokens
 from coatcheck.conversation.scope import Scope
@@ -24,6 +25,7 @@ class History:
     turns: int = 0  # how many of the client's turns they cover
     edited: Record | None = None  # the reply that the next turn would have been, had the client not edited it
     conversation: str = ""
+    contested: bool = False  # another request ended with the same turn, and sent it differently
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,26 @@ class Ending:
     index: int | None
     state: bytes
     readable: bool
+
+
+class _Rank(NamedTuple):
+    """Conversations can have the same words and differ in what was sent, such as their clocks."""
+
+    reached: int  # the turns up to where a request or a reply ended, which is where a client goes on from
+    same_head: bool
+    written: bytes
+    turns: int
+
+
+def _rank(history: History, head: list[bytes]) -> _Rank:
+    reached = history.turns
+    for record in reversed(history.records):
+        if not record.hidden:
+            if record.last or record.leaves is not None:
+                same_head = [record_id[:PLACE_SIZE] for record_id in record.head] == head
+                return _Rank(reached, same_head, record.id[PLACE_SIZE:], history.turns)
+            reached -= 1
+    return _Rank(0, False, b"", history.turns)
 
 
 class Recall:
@@ -79,8 +101,8 @@ class Recall:
             links.put(raw, link := _link(self._api.identity(messages)))
         return link
 
-    async def find(self, root: bytes, past: int, ending: Ending) -> History:
-        """The longest stored history that fits. `past` records lead up to `root`."""
+    async def find(self, root: bytes, past: int, ending: Ending, head: list[bytes]) -> History:
+        """The stored history that this request goes on from. `past` records lead up to `root`."""
         turns, items = self._turns, self._scope.store.items
         self._root, self._places = root, {}
         self._links = [
@@ -91,22 +113,30 @@ class Recall:
         if not ids and len(turns) > _USUAL_NEW_TURNS and await items.at([self.place(0)]):
             depth = {self.place(index): index + 1 for index in range(len(turns))}
             ids = await items.at(list(depth))
-        best = History()
+        best, best_rank, contested = History(), _Rank(-1, False, b"", 0), False
+        tried: set[bytes] = set()
         for record_id in sorted(ids, key=lambda record_id: -depth[record_id[:PLACE_SIZE]]):
-            if depth[record_id[:PLACE_SIZE]] <= best.turns:
+            # At each place the newest comes first, so no later one can do better than this.
+            if _Rank(depth[record_id[:PLACE_SIZE]], True, record_id[PLACE_SIZE:], 0) <= best_rank:
                 break
-            history = self._fit((await items.line(record_id))[past:], ending)
-            if history.turns > best.turns or not best.conversation:
-                best = history
+            if record_id in tried or not (line := (await items.line(record_id))[past:]):
+                continue
+            history = self._fit(line, ending)
+            contested |= history.contested
+            tried.update(record.id for record in line[-2 * len(depth) :])
+            if (rank := _rank(history, head)) > best_rank:
+                best, best_rank = history, rank
+        best.contested = contested
         return best
 
     def _fit(self, line: list[Record], ending: Ending) -> History:
         index = length = 0
-        edited = None
+        edited, contested = None, False
         for position, record in enumerate(line):
             if record.hidden:
                 continue
             if index == ending.index and (record.state, record.readable) != (ending.state, ending.readable):
+                contested = True
                 break
             differs = record.role == "assistant" and record.digest != self.digests[index]
             # Reasoning that was signed later on binds the reply as it was sent, edited or not.
@@ -118,7 +148,7 @@ class Recall:
                 edited = record
                 break
             index, length = index + 1, position + 1
-        return History(line[:length], index, edited, line[-1].conversation if line else "")
+        return History(line[:length], index, edited, line[-1].conversation, contested)
 
     def _only_tidied(self, record: Record, index: int) -> bool:
         if record.leaves is None:

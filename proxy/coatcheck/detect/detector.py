@@ -44,6 +44,12 @@ class Detector:
         page.sealing = sealing
         return self._spans(page, label)
 
+    def labels(self, text: str) -> list[tuple[int, int]]:
+        """Where `text` has words that would say what a value is, were they its key."""
+        view = fold(text)
+        cues = self._words.cues(view, self._words.hits(view.encode()))
+        return list({(start, end): None for rule, start, end in cues if rule.fill})
+
     def _spans(self, page: Page, label: str = "") -> list[Span]:
         masked = ("-" in page.view or "[" in page.view) and self._blank_tokens(page)
         data = page.view.encode()

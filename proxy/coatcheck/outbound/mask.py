@@ -4,13 +4,14 @@
 looks for each where it stands bare, and keeps the survey's result unless it finds one.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
 from coatcheck import tokens
 from coatcheck.detect import Known, Span, merge, spreads
 from coatcheck.errors import Refused
+from coatcheck.outbound.answers import answered
 from coatcheck.outbound.inspector import Inspector
 from coatcheck.store.keys import Keys
 from coatcheck.tokens import Value
@@ -40,11 +41,12 @@ class Place:
     sealing: bool = True
     newest: bool = False  # the user message that the model is about to answer
     local: Sequence[Value] = ()  # values that the call before it received, however short
+    questions: Mapping[str, str] | None = None  # by text: what the turn before asked of it
 
 
 def looked_for(value: Value) -> bool:
-    """Whether later text must be searched for this very value."""
-    return not value.evident and value.kind != CODE and spreads(value)
+    """Whether later text must be searched for this very value. A phone number loses its `+48` easily."""
+    return (not value.evident or value.kind == "phone") and spreads(value)
 
 
 def blocked(kind: str, place: str) -> Refused:
@@ -67,9 +69,7 @@ class Masker:
         self._master_key = master_key
         self._scanned: dict[tuple[str, str, bool], tuple[str, list[Span]]] = {}
         self._values: dict[tuple[str, str, str, str, str], Value] = {}
-        self._surveyed: dict[
-            int, tuple[Json, Json, _Mask]
-        ] = {}  # holds each node, so that its id stays its own
+        self._surveyed: dict[int, tuple[Json, Json, _Mask]] = {}  # by id: holding the node keeps that unique
         self._spreading: dict[str, Value] = {}
         self._sought: set[str] = set()
         self.known: Known | None = None
@@ -82,10 +82,13 @@ class Masker:
     def learn(self, values: Iterable[Value]) -> None:
         """Look for these values from now on, with those that the survey found."""
         for value in values:
-            if looked_for(value) and self.inspector.action(value.kind) != "allow":
-                self._spreading[value.token] = value
+            self._spread(value)
         self._sought = set(self._spreading)
         self.known = Known(self._spreading.values()) if self._spreading else None
+
+    def _spread(self, value: Value) -> None:
+        if looked_for(value) and self.inspector.action(value.kind) != "allow":
+            self._spreading[value.token] = value
 
     def seeks(self, value: Value) -> bool:
         return value.token in self._sought
@@ -124,8 +127,7 @@ class Masker:
             token = f"{tokens.prefix(span.kind)}-{ticket}"
             value = Value(token, span.kind, source, span.text, span.canonical, span.quote, span.evident)
             self._values[key] = value
-            if looked_for(value) and self.inspector.action(value.kind) != "allow":
-                self._spreading[token] = value
+            self._spread(value)
         return value
 
     def issue(self, value: Value) -> None:
@@ -149,6 +151,8 @@ class _Mask:
 
     def spans(self, text: str, label: str) -> tuple[str, list[Span]]:
         text, spans = self.masker.scan(text, label, self.place.sealing)
+        if self.place.questions and (question := self.place.questions.get(text)):
+            spans = merge(text, [*spans, *answered(self.masker.inspector.detector, question, text)])
         for known in (self.masker.known, self._local):
             if known and (more := known.find(text)):
                 spans = merge(text, [*spans, *more])
@@ -193,10 +197,7 @@ class _Mask:
     def _code(self, text: str, span: Span, context: str) -> Value:
         """A code has too few digits to hash, so its token comes from where it stands."""
         for value in self.place.local:
-            if value.kind == CODE and (value.source, value.quote) == (
-                text[span.start : span.end],
-                span.quote,
-            ):
+            if (value.kind, value.source, value.quote) == (CODE, text[span.start : span.end], span.quote):
                 return value
         self._codes += 1
         return self.masker.value(text, span, f"{self.place.position} {self._codes} {context}")

@@ -44,6 +44,7 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True):
     pending: dict[str, str] | None = None  # our answers to calls that the client did not get
     operations: dict[str, list[Claim]] | None = None  # by call id; a script can hold several
     resumes: str = ""  # the provider's id for the history that ends here
+    last: bool = False  # a request ended with it
 
 
 def new_id(place: bytes) -> bytes:

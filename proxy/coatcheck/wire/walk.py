@@ -9,23 +9,29 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 from typing import Protocol
+from zlib import crc32
 
 from coatcheck.errors import Refused
 from coatcheck.wire.json import Json
 
 MAX_DEPTH = 100
 _WORD = re.compile(r"[a-z_]{1,48}(_20\d{6})?")
-_SCHEMA_VALUES = ("default", "const")
+_VALUE_KEYS = frozenset(
+    {"default", "const", "example", "examples", "value", "Value"}
+)  # labelled from outside
+_NAME_KEYS = ("name", "Name", "key", "Key", "label", "field")
 
 
 class Leaf(Enum):
     OPAQUE = auto()  # passes unread, whatever it holds
     ID = auto()  # passes unread if it is a string
     WORD = auto()  # passes unread if it looks like a protocol word, such as a role
+    SEED = auto()  # a random number can look like a card's, and must stay a number when it is masked
 
 
-OPAQUE, ID, WORD = Leaf.OPAQUE, Leaf.ID, Leaf.WORD
+OPAQUE, ID, WORD, SEED = Leaf.OPAQUE, Leaf.ID, Leaf.WORD, Leaf.SEED
 TEXT: "Rule" = {}
 
 
@@ -62,6 +68,11 @@ def rewrite(node: Json, rule: Rule, visitor: Visitor, label: str = "", depth: in
         return visitor.text(node, label)
     if depth > MAX_DEPTH:
         raise Refused("too_deep", f"The request is nested more than {MAX_DEPTH} levels deep.")
+    if kind is list and rule is None:
+        pairs = pairwise([None, *node])
+        return [
+            rewrite(item, None, visitor, _flag(item, before) or label, depth + 1) for before, item in pairs
+        ]
     if kind is list:
         return [rewrite(item, rule, visitor, label, depth + 1) for item in node]
     if kind is dict:
@@ -72,7 +83,7 @@ def rewrite(node: Json, rule: Rule, visitor: Visitor, label: str = "", depth: in
     if len(digits) < 9 and not label:
         return node
     masked = visitor.text(digits, label)
-    return node if masked == digits else masked
+    return node if masked == digits else crc32(masked.encode()) >> 1 if rule is SEED else masked
 
 
 def _rewrite_object(node: dict[str, Json], rule: Rule, visitor: Visitor, label: str, depth: int) -> Json:
@@ -91,9 +102,19 @@ def _rewrite_object(node: dict[str, Json], rule: Rule, visitor: Visitor, label: 
         if key in rules:
             copy[key] = rewrite(value, rules[key], visitor, "", depth)
         else:
-            inner = label if key in _SCHEMA_VALUES else key
+            inner = _name(node) or label if key in _VALUE_KEYS else key
             copy[visitor.text(key, "")] = rewrite(value, None, visitor, inner, depth)
     return copy
+
+
+def _name(node: dict[str, Json]) -> str:
+    return next((node[key] for key in _NAME_KEYS if type(node.get(key)) is str), "")
+
+
+def _flag(item: Json, before: Json) -> str:
+    """The option whose value `item` is, in a command's list of words."""
+    is_value = type(before) is str and before.startswith("--") and not str(item).startswith("-")
+    return before[2:] if is_value and "=" not in before else ""
 
 
 def by_type(rules: Mapping[str, Rule], other: Rule) -> Rule:

@@ -2,7 +2,7 @@
 
 from coatcheck.wire.files import attached_text, other_media
 from coatcheck.wire.json import Json, dig
-from coatcheck.wire.walk import ID, OPAQUE, TEXT, WORD, Fields, Media, Rule, ids, texts, words
+from coatcheck.wire.walk import ID, OPAQUE, SEED, TEXT, WORD, Fields, Media, Rule, ids, texts, words
 
 _TYPED = words("type")
 _SIGNATURE: Rule = {vendor: {"thought_signature": ID} for vendor in ("google", "vertex")}
@@ -41,8 +41,9 @@ DEFINITION: Rule = {"name": ID, **texts("description", "parameters", "schema", "
 
 TOOL: Rule = {**_TYPED, "function": DEFINITION, "custom": DEFINITION}
 PARAMS: Fields = {
-    **texts("model", "stream", "stream_options", "temperature", "top_p", "n", "seed", "stop", "user"),
+    **texts("model", "stream", "stream_options", "temperature", "top_p", "n", "stop", "user"),
     **texts("max_tokens", "max_completion_tokens", "safety_identifier", "prompt_cache_key", "logit_bias"),
+    "seed": SEED,
     "functions": DEFINITION,
     "function_call": DEFINITION,
     "tool_choice": TOOL,
