@@ -11,6 +11,7 @@ Nothing leaves, in either direction, before the commit that records it.
 import asyncio
 from contextlib import suppress
 
+from coatcheck.conversation import replies
 from coatcheck.conversation.budget import Budget, estimated_usage
 from coatcheck.conversation.conversation import Conversation
 from coatcheck.conversation.failures import Rejected, as_refusal, reading_reply, respond_with
@@ -115,7 +116,7 @@ class Exchange:
             rulings = [await judge.rule(choice) for choice in reply.choices]
             if not rulings[0].hidden:
                 break
-            await conversation.add_hidden(reply.choices[0], rulings[0].answers)
+            await replies.add_hidden(conversation, reply.choices[0], rulings[0].answers)
         await self._deliver(conversation, relay, judge, reply, rulings)
 
     async def _ask(self, relay: Relay, judge: Judge, body: bytes) -> Reply:
@@ -161,9 +162,9 @@ class Exchange:
         trail.ended.restored = judge.text.take()
         for choice, messages, ruling in zip(reply.choices, given, rulings, strict=True):
             values = [*ruling.values, *judge.text.restored.values()]
-            if conversation.must_record(choice, messages, values):
-                await conversation.add_reply(
-                    choice, messages, values, ruling.answers, ruling.operations, (str(relay.id), reply.id)
+            if replies.must_record(conversation, choice, messages, values):
+                await replies.add_reply(
+                    conversation, choice, messages, values, ruling, (str(relay.id), reply.id)
                 )
                 trail.ended.restored += ruling.restored
         if conversation.unstored:

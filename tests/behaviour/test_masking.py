@@ -126,6 +126,27 @@ def test_a_restored_value_is_masked_again_without_its_label(any_agent, provider,
     assert provider.last.results == [f"logged in with {token(provider.seen[0].text, 'secret')} just now"]
 
 
+@pytest.mark.parametrize("opening", ["A summary.", "An edit.\nDB_PASSWORD=abcde"])
+def test_a_short_value_stays_masked_in_its_call_when_earlier_turns_change(make_agent, api, provider, opening):
+    agent = make_agent(api, False, tools=TOOLS)
+    provider.will(lambda seen: call("run", value=token(seen.text, "secret")))
+    agent.say("DB_PASSWORD=abcde")
+    agent.answer("logged in with abcde")
+    agent.history[0] = user(opening)
+    agent.say("Go on.")
+    assert "abcde" not in provider.everything
+
+
+def test_a_short_value_is_masked_in_a_result_out_of_place_and_no_further(proxy, provider):
+    arguments = json.dumps({"password": "postgres"})
+    past_call = {"id": "a", "type": "function", "function": {"name": "run", "arguments": arguments}}
+    turns = [{"role": "assistant", "tool_calls": [past_call]}, {"role": "system", "content": "Hurry."}]
+    turns += {"role": "tool", "tool_call_id": "a", "content": "used postgres"}, user("import postgres")
+    chat(proxy, user("Go."), *turns)
+    provider.rejected.clear()  # the strict provider wants each result right after its call
+    assert provider.last.text.count("postgres") == provider.last.text.count("import postgres") == 1
+
+
 def test_a_plain_word_spreads_no_further(agent, provider):
     agent = agent()
     agent.say("DB_PASSWORD=postgres")

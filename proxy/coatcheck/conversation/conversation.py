@@ -1,25 +1,18 @@
-"""One exchange's view of its conversation: the records to send, and those that its rounds add."""
-
-import os
-from collections.abc import Mapping, Sequence
+"""One exchange's view of its conversation: the records to send, and those still to be stored."""
 
 from msgspec.structs import replace
 
 from coatcheck import tokens
-from coatcheck.conversation.drafts import draft
 from coatcheck.conversation.intake import Intake
 from coatcheck.conversation.scope import Scope
-from coatcheck.outbound import compaction, edits, leaves, prefix
-from coatcheck.outbound.mask import CODE, Findings, Place, blocked, looked_for
+from coatcheck.outbound import compaction, edits, prefix
+from coatcheck.outbound.mask import blocked
 from coatcheck.outbound.render import render
 from coatcheck.store import clock
-from coatcheck.store.record import PLACE_SIZE, Claim, Manifest, Record, new_id
-from coatcheck.tokens import Value
+from coatcheck.store.record import Manifest, Record, new_id
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.marks import CACHEABLE_BYTES, Mark
-from coatcheck.wire.model import Choice, Messages, Request
-
-_REPLY = Place("the model's reply", sealing=False)
+from coatcheck.wire.model import Request
 
 
 class Conversation:
@@ -39,6 +32,7 @@ class Conversation:
         )
         self.intake = Intake(scope, api, request, self._root, self._folding and free)
         self.records: list[Record] = []
+        self.params = request.params
         self.id = ""
         self.notice = False
         self.slice_tool = ""
@@ -49,15 +43,9 @@ class Conversation:
         scope, intake, request = self.scope, self.intake, self.request
         root = self._root
         if request.resumes:
-            root = self._pointer(request.resumes)
-            for record_id in (await scope.store.items.at([root]))[:1]:
-                intake.past = await scope.store.items.line(record_id, whole=False)
-                root = record_id if intake.past else root
-            for record_id in intake.past[0].head if intake.past else ():
-                if (kept := await scope.store.items.get(record_id)) and self.api.is_dialogue(
-                    edits.decode(kept)
-                ):
-                    intake.past_head.append(kept)
+            root = self.pointer(request.resumes)
+            await self._load_past(root)
+            root = intake.past[-1].id if intake.past else root
         await intake.run(root)
         self.records, self.params = intake.records, intake.params
         if intake.past:
@@ -76,9 +64,18 @@ class Conversation:
         await self._complete_head(before)
         self._drop_stale_reasoning()
         self._touch()
-        self._link()
+        self.link()
 
-    def _pointer(self, name: str) -> bytes:
+    async def _load_past(self, pointer: bytes) -> None:
+        intake, items = self.intake, self.scope.store.items
+        if ids := await items.at([pointer]):
+            intake.past = await items.line(ids[0], whole=False)
+        for record_id in intake.past[0].head if intake.past else ():
+            if (kept := await items.get(record_id)) and self.api.is_dialogue(edits.decode(kept)):
+                intake.past_head.append(kept)
+
+    def pointer(self, name: str) -> bytes:
+        """The place of the record that a client resumes from by `name`."""
         return self.scope.store.keys.digest(b"%bresume %b" % (self._root, name.encode()))
 
     @property
@@ -87,10 +84,9 @@ class Conversation:
 
     def _refuse_blocked(self) -> None:
         if kinds := self.scope.inspector.blocked:
-            for kind in kinds & {
-                tokens.kind(token) for record in self.everything for token in record.arrived
-            }:
-                raise blocked(kind, "an earlier turn")
+            held = {tokens.kind(token) for record in self.everything for token in record.arrived}
+            if kinds & held:
+                raise blocked(min(kinds & held), "an earlier turn")
 
     async def _compact(self) -> None:
         scope, intake = self.scope, self.intake
@@ -169,15 +165,15 @@ class Conversation:
             for record in stale:
                 record.day = today
 
-    def _link(self) -> None:
+    def link(self) -> None:
         """Give each new record its id. A record names the one before it, so an edit renews the rest."""
         parent = self.intake.past[-1].id if self.intake.past else b""
         for index, record in enumerate(self.records):
             if not record.id or record.parent != parent:
-                self.records[index] = record = self._seal(record, parent)
+                self.records[index] = record = self.seal(record, parent)
             parent = record.id
 
-    def _seal(self, record: Record, parent: bytes) -> Record:
+    def seal(self, record: Record, parent: bytes) -> Record:
         head = tuple(record.id for record in self.intake.head.records)
         flags = {"notice": self.notice, "slices": bool(self.slice_tool)}
         record = replace(
@@ -213,82 +209,3 @@ class Conversation:
             index: turn.marks for index, turn in zip(visible, self.request.turns, strict=False) if turn.marks
         }
         return render(self.api, self.params, [(turn.field, record) for turn, record in head], records, marked)
-
-    async def _masked_reply(self, choice: Choice, place: bytes) -> Record:
-        """The model can write a sensitive value too, and what it wrote is about to be sent again."""
-        scope, rule = self.scope, self.api.rule(self.api.field)
-        size = sum(len(call.arguments) for call in choice.calls)
-        messages, found = await scope.compute(size, lambda: scope.masker.mask(choice.messages, rule, _REPLY))
-        record = draft(scope, place, "assistant", messages, Findings(found.values))
-        record.tokens += tuple(dict.fromkeys(found.typed))
-        edits.set_calls(record, choice.calls)
-        record.state = self.intake.ending.state
-        return record
-
-    async def add_hidden(self, choice: Choice, answers: Mapping[str, str]) -> None:
-        """Add a reply that the client will not see, and our answer to each of its calls."""
-        place = os.urandom(PLACE_SIZE)  # it is found only through the reply that follows it
-        reply = await self._masked_reply(choice, place)
-        messages = (
-            self.api.answer([], answers, choice.calls) if reply.calls else self.api.user_turn(answers[""])
-        )
-        results = draft(self.scope, place, "user", messages, Findings())
-        results.tokens = tuple(tokens.find(results.body.decode(), self.scope.inspector.prefixes))
-        reply.hidden = results.hidden = True
-        self.records += reply, results
-        self.params = self.params | choice.params
-        self._link()
-        if self.request.appends:
-            self.first_sent = len(self.records) - 1
-
-    def must_record(self, choice: Choice, given: Messages, restored: Sequence[Value]) -> bool:
-        """Whether the client's copy of a reply would not tell the whole story. Most plain answers do."""
-        budget = self.scope.policy.budget
-        if choice.calls or restored or self.request.kept or self.api.signed(given):
-            return True
-        return bool(
-            self.intake.ending.state
-            or self.intake.history.contested
-            or any(r.hidden for r in self.records[-1:])
-            or budget.steps
-            or budget.tokens
-        )
-
-    async def add_reply(
-        self,
-        choice: Choice,
-        given: Messages,
-        restored: Sequence[Value],
-        answers: dict[str, str],
-        operations: dict[str, list[Claim]],
-        ids: tuple[str, str],
-    ) -> None:
-        """Record a reply where the client's copy, `given`, will look for it.
-
-        `ids` are the client's name for the history that ends with it, and the provider's.
-        """
-        scope, api = self.scope, self.api
-        record = await self._masked_reply(choice, b"")
-        pending = answers if record.calls else {}
-        codes = [value.source for value in restored if value.kind == CODE]
-        record.leaves = leaves.leaves(api, scope.store.keys, given, codes)
-        record.restored = tuple(dict.fromkeys(value.token for value in restored))
-        record.known += tuple({tokens.ticket(value.token) for value in restored if looked_for(value)})
-        spreading = {
-            tokens.ticket(value.token) for value in restored if looked_for(value) and not value.evident
-        }
-        record.pending, record.operations, record.signed = (
-            pending or None,
-            operations or None,
-            api.signed(given),
-        )
-        scope.writes.append(scope.store.vault.touch(scope.owner, map(tokens.ticket, record.restored)))
-        scope.writes.append(scope.store.vault.mark_restored(scope.owner, spreading))
-        parent = self.records[-1].id if self.records else self.intake.past[-1].id if self.intake.past else b""
-        for identity in api.identities(given, self.request.kept):
-            sealed = self._seal(replace(record, place=self.intake.recall.next_place(identity)), parent)
-        if self.request.kept:
-            name = self.request.resumes if self.request.appends else ids[0]
-            self._seal(
-                replace(sealed, place=self._pointer(name), body=b"", hidden=True, resumes=ids[1]), sealed.id
-            )

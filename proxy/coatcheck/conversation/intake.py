@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 
 from coatcheck import tokens
+from coatcheck.conversation import receipts
 from coatcheck.conversation.drafts import draft, recheck, with_findings
 from coatcheck.conversation.head import Head
 from coatcheck.conversation.recall import Ending, History, Recall
@@ -22,6 +23,7 @@ from coatcheck.wire.walk import TEXT
 
 _PARAMETERS = Place("the parameters")
 _STATE = Place("the system prompt", sealing=False)
+_EARLIER = -1
 
 
 class Intake:
@@ -65,13 +67,27 @@ class Intake:
             found = (*earlier, *filter(None, self.head.found))
             await self.values.learn(ticket for record in found for ticket in record.known)
             self.records = list(self.history.records)
-            reply = self.history.edited or (earlier[-1] if earlier else None)
-            local = await self.resolve({tokens.ticket(token) for token in _received(reply)})
+            given = await self._given(earlier)
             scope.changes, scope.writes, self.edit = Changes(), [], None
-            codeless = await scope.compute(size, partial(self._mask, used, list(local.values())))
+            codeless = await scope.compute(size, partial(self._mask, used, given))
             # A turn that turns out to hold a card code must be looked up again, without it.
             if not sum(self.recall.drop_codes(index, messages) for index, messages in codeless.items()):
                 return
+
+    async def _given(self, earlier: list[Record]) -> dict[int, list[Value]]:
+        """The values that calls held and their results may echo: by turn for each new reply, and
+        under `_EARLIER` for the reply before the new turns."""
+        first = self.history.turns
+        new = dict(enumerate(self._request.turns[first:], first))
+        calls = {i: self._api.calls(turn.messages) for i, turn in new.items() if turn.role == "assistant"}
+        tickets = await receipts.received(self._scope, calls)
+        if edited := self.history.edited:
+            tickets[first] |= _held(edited)
+        elif first not in calls:
+            replies = (record for record in reversed(earlier) if record.role == "assistant")
+            tickets[_EARLIER] = next(map(_held, replies), set())
+        values = await self.resolve(set().union(*tickets.values()))
+        return {index: [values[t] for t in own if t in values] for index, own in tickets.items()}
 
     def _place(self, index: int, local: Sequence[Value] = (), *, asked: bool = True) -> Place:
         role = self._request.turns[index].role
@@ -121,28 +137,30 @@ class Intake:
         for index in range(self.history.turns, len(self._request.turns)):
             masker.survey(self._request.turns[index].messages, api.rule(api.field), self._place(index))
 
-    def _mask(self, used: tuple[bytes, ...], local: list[Value]) -> dict[int, Messages]:
+    def _mask(self, used: tuple[bytes, ...], given: dict[int, list[Value]]) -> dict[int, Messages]:
         """Returns the turns that hold card codes, with those taken out."""
         scope, api = self._scope, self._api
         self.head.mask(used)
         self.params, found = scope.masker.mask(self._request.params, api.params_rule, _PARAMETERS)
         scope.changes.add(_PARAMETERS.name, found)
         self._recheck()
-        self._adopt(local)
+        self._adopt(local := given.get(_EARLIER, []))
         codeless = {}
         for index in range(self.history.turns, len(self._request.turns)):
-            turn, place = self._request.turns[index], self._place(index, local)
+            turn, before = self._request.turns[index], self._before()
+            if turn.role == "assistant":
+                local = given[index]
+            echoes = not before or "assistant" in (turn.role, before.role) or api.results(turn.messages)
+            place = self._place(index, local if echoes else ())
             messages, found = scope.masker.mask(turn.messages, api.rule(api.field), place)
             scope.changes.add(place.name, found)
             if CODE in found.redacted or any(value.kind == CODE for value in found.values.values()):
                 codeless[index] = scope.masker.without_codes(turn.messages, api.rule(api.field), place)
             if turn.role == "assistant":
                 self.records.append(self._reply(index, messages, found))
-                local = list(found.values.values())
+                local = [*local, *found.values.values()]
             else:
                 self.records.append(self._message(index, messages, found))
-                if turn.role == "user" and not api.results(messages):
-                    local = []
         return codeless
 
     def _recheck(self) -> None:
@@ -240,6 +258,5 @@ class Intake:
         return next(map(edits.calls, replies), [])
 
 
-def _received(reply: Record | None) -> tuple[str, ...]:
-    """The tokens of the values that a reply's calls held, which their results may echo."""
-    return (*reply.restored, *reply.arrived) if reply and reply.role == "assistant" else ()
+def _held(reply: Record) -> set[str]:
+    return set(map(tokens.ticket, (*reply.restored, *reply.arrived)))
