@@ -103,7 +103,10 @@ FOUND = [
     "INSERT INTO users (id, password) VALUES (1, '«abc»'), (2, '«def»');",
     "<tr><th>User</th><th>Password</th></tr><tr><td>ann</td><td>«abc»</td></tr>",
     '{"number": "«4111111111111111»", "exp_month": «12», "exp_year": «2029», "cvc": «123»}',
-    "Bye\n\n«POUFNE\n\nZarząd planuje sprzedaż spółki w maju.»",
+    "Plik PESEL-«44051401358».pdf",
+    "NIP-«1234563218» NIP-«8567346215» NIP-«1234563219»",
+    "".join(f"order={4111111111111112 + n}\n" for n in range(6)) + "paid with «4111111111111111»",
+    "Streść to:\n\n«POUFNE\n\nZarząd planuje sprzedaż spółki w maju.»",
     "«STRICTLY CONFIDENTIAL - Project Falcon\nWe offer 12 million.»",
 ]
 
@@ -134,7 +137,9 @@ LEFT_ALONE = [
     "Kwota 123 456 789 zł, faktura 601 234 567, 2024-01-15 12:30:45",
     "+1234567890\n+ 100 200 300\n@@ -1,7 +1,7 @@ +0100",
     "6516 6517 6518 4111 1111 1111 1111 6520 6521",
-    "PESEL-44051401358",
+    "PESEL-44051401358, NIP-1234563219 oraz REGON-123456786",
+    " * GNU General Public License\n *\n * Contact Acme, 500 Elm Parkway, Salem, MA 01970",
+    "corp.test/x v1.0.0 h1:<A12>tCPR+8y18Y9aB/<A20>=",
     "bytes=44051401359",
     "\n".join(f"id={4111111111111108 + n}" for n in range(8)),
     "a.py,sha256=be_<A40>,1830",

@@ -26,7 +26,7 @@ _GROUPED = (
 _SPREAD = r"[2-6](?:[ .-]\d){14,15}|[2-6]\d{7} \d{8}"
 _LAST_GROUP = Pattern(r"[ -]\d{3}\b")
 _ROW_BEFORE = Pattern(r"\b[\dA-F]{4,5}(\s)[\dA-F]{4,5}(\s)\Z")
-_ROW_AFTER = Pattern(r"(\s)[\dA-F]{4,5}\s[\dA-F]{4,5}\b(?:\s\d{4}){0,2}")
+_ROW_AFTER = Pattern(r"(\s)[\dA-F]{4,5}\s[\dA-F]{4,5}\b")
 _EXPIRY = r"(?:0?[1-9]|1[0-2]) ?[/|.-] ?(?:20)?[2-4]\d(?![\d/.-]\d|\d)"
 _TRAILER = Pattern(rf"[ ,;|\t]{{1,3}}({_EXPIRY})(?:[ ,;|\t]{{1,3}}(\d{{3,4}})\b(?![.,-]\d))?")
 _DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
@@ -44,17 +44,21 @@ def _is_issued(text: str) -> bool:
     return bool(_ISSUED.re.fullmatch(number)) and _is_card(number)
 
 
+def _starts_a_card(number: str) -> bool:
+    return any(_is_issued(number[:length]) for length in (14, 15, 16))
+
+
 def _in_a_row(page: Page, start: int, end: int) -> bool:
     """Whether four groups of digits are only part of a longer row or column of such groups."""
     view = page.view
     breaks = view.count("\n", start, end)
     signs = " \n" if breaks else view[start + 4]
     before = _ROW_BEFORE.re.search(view, max(0, start - 13), start)
-    if before and before[2] in signs and not (page.marks and page.marks[-1][1] == start - 1):
+    if before and before[2] in signs and not any(mark[1] == start - 1 for mark in page.marks[-4:]):
         return True
     after = _ROW_AFTER.re.match(view, end)
     return breaks > 1 or bool(
-        after and after[1] in signs and not (len(after[0]) == 20 and _is_card(compact(after[0])))
+        after and after[1] in signs and not _starts_a_card(compact(view[end : end + 21]))
     )
 
 
@@ -92,7 +96,8 @@ def _code_rule(value: str, words: str, *examples: str, needs_card: bool = False)
     """`needs_card` is for labels that mean something else unless a card is mentioned nearby."""
     whole = Pattern(value)
     after = Pattern(
-        r"(?i)2?(?:[\W_]{1,6}(?:code|kod|number|nr|no|is|to|jest|date|on|(?:do |my |the )?(?:kart"
+        r"(?i)2?(?:[\W_]{1,6}(?:code|kod|number|nr|no|is|to|jest|date|on|le|el|il|am|ist|est?|"
+        r"(?:do |my |the )?(?:kart"
         r"|card)[a-z]*|cv[vc]2?)(?![a-z]))"
         rf"{{0,4}}[\s\"':=#>()*|.-]{{1,12}}({value})(?![\w-]|[.,]\d)"
     )
@@ -110,7 +115,7 @@ def _code_rule(value: str, words: str, *examples: str, needs_card: bool = False)
     return Rule(("card_code",), read, examples, words=words, fill=fill)
 
 
-_CARD_NEARBY = Pattern(r"(?i)card|kart|carte|tarjeta|cv[vc]|visa\b|\d{4}[ -]?\d{4}[ -]?\d{4}|\x01")
+_CARD_NEARBY = Pattern(r"(?i)card|kart|cart[ae]|kaart|tarjeta|cv[vc]|visa\b|\d{4}[ -]?\d{4}[ -]?\d{4}|\x01")
 _CODE_LABEL = Pattern(
     r"(?i)cv[vcn]|csc|secur|card|kart|cc|^pin(?:.?code)?$|kod|^exp(?:iry|iration)?(?:.?(?:date|month|year))?$"
 )
@@ -197,13 +202,16 @@ RULES = (
     _code_rule(
         r"\d{3,4}",
         """cvv; cvc; cvn; security code; card {code,verification code,verification value};
-        kod{,u,em} {zabezpieczając,bezpieczeństw}{y,a,ego,ym}; prüfnummer; cryptogramme""",
+        kod{,u,em} {zabezpieczając,bezpieczeństw}{y,a,ego,ym}; prüfnummer; cryptogramme;
+        {karten,}prüf{nummer,ziffer}; sicherheitscode; c{ó,o}di{go,ce} d{e,i} {seguridad,segurança,sicurezza};
+        beveiligingscode""",
         "CVV2: «123»",
     ),
     _code_rule(r"\d{4,8}", "pin; pin{u,em}; pin code", "PIN do karty: «4821»", "pin 13"),
     _code_rule(
         _EXPIRY,
-        "exp; expir{y,es,ation,ing}; valid {thru,through,until}; ważn{a do,ości,ość}; gültig bis",
+        """exp; expir{e,y,es,ation,ing}; valid {thru,through,until}; ważn{a do,ości,ość}; gültig bis;
+        ablaufdatum; caduc{a,idad}; vencimiento; scadenza; validade; geldig tot; vervaldatum; platnost""",
         "The card expires «09/28»",
         "The offer expires 09/28",
         needs_card=True,
@@ -227,6 +235,12 @@ RULES = (
         "kont{o,a,em}; koncie; rachun{ek,ku,kiem}; account", "nr konta: «61 1090 1014 0000 0712 1981 2875»"
     ),
     Labelled("iban", 8, 28).rule(
-        "bank account {number,no}; kontonummer; bankkonto", "Bank account number: «12345678»"
+        """{bank,checking,savings} account; account {number,no}; acc {number,no}; acct; aba;
+        rib; nib; bankgiro; plusgiro; bankov{ní spojení,é spojenie}; routing {number,no}; konto{nummer,nr};
+        bankkonto; {č,číslo} účtu; *számlaszám*; rekeningnummer; numéro de compte; número de {cuenta,conta};
+        numero di conto; tilinumero""",
+        "Bank account number: «12345678»",
+        "č. účtu «19-2000145399/0800»",
     ),
+    Labelled("iban", 6, 6).rule("sort code", "sort code «20-45-77»"),
 )

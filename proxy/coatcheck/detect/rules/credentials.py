@@ -35,7 +35,7 @@ def _read_url(page: Page, start: int, _: int) -> None:
     if user := _USER.re.match(view, start):
         end = _password_end(page, user.end())
         password = page.text[page.source(user.end()) : page.source(end)]
-        generic = password.lower() in _STAND_INS and user[0].lower() in ("://user:", "://username:")
+        generic = password.lower() in _STAND_INS and user[0].lower() in ("://user:", "://username:", "://:")
         if not generic and not _PORT_AND_PATH.re.fullmatch(password):
             _mark(page, user.end(), end)
     elif (found := _LONE_USER.re.match(view, start)) and is_random(found[1]):
@@ -121,7 +121,7 @@ def _call(page: Page, _: int, end: int) -> None:
         _mark(page, *found.span(2))
 
 
-_USER_AND_PASSWORD = Pattern(r"""\(["'][^"'\s]{1,80}["'],\s*(["'])([^"'\s]{1,200})\1\s*\)""")
+_USER_AND_PASSWORD = Pattern(r"""\((?:["'][^"'\s]{1,80}["'],\s*){1,2}?(["'])([^"'\s]{1,200})\1\s*\)""")
 
 RULES = (
     Rule(
@@ -175,7 +175,7 @@ RULES = (
         "mysql; mysqldump; mysqladmin; mariadb", r"-p(?=\S)", "mysql -u root -p«hunter2» app", "mysql -p app"
     ),
     _command(
-        "sshpass; docker login; podman login; az login; mongo; mongosh; mongodump",
+        "sshpass; psexec; {docker,podman,registry,oc,az} login; mongo; mongosh; mongodump",
         r"-p ?",
         "sshpass -p «abc» ssh h",
     ),
@@ -189,6 +189,14 @@ RULES = (
         r"(?<= )(?:-String )?(?=['\"])",
         "ConvertTo-SecureString '«abc»' -AsPlainText",
     ),
+    _command("snmp server", "community ", "snmp-server community «pr1v» RW"),
+    _command("enable {secret,password}", r"[05789] ", "enable secret 5 «$1$ab$cd»"),
+    _command("ldap{search,add,modify,delete}", r"-w ", "ldapsearch -D cn=a -w «abc»"),
     _command("machine", r"login \S+ password ", "machine corp.test login ann password «abc»"),
-    Rule(("secret",), _call, ('auth=("ann", "«abc»")',), shape=r"""(?:uth|ogin|ials?)(?: ?= ?)?\(["']"""),
+    Rule(
+        ("secret",),
+        _call,
+        ('auth=("ann", "«abc»")',),
+        shape=r"""(?:uth|ogin|ials?|uthenticate|ntication|ryEntry)(?: ?= ?)?\(["']""",
+    ),
 )

@@ -64,6 +64,10 @@ _EVIDENT = (
         "national_id", rf"(?:19|20)?\d\d{_MONTH}{_DAY}-\d{{4}}", valid("se.personnummer"), "«880320-0016»"
     ),
     shaped("national_id", r"\d\d[0156]\d[0-3]\d/\d{4}", valid("cz.rc"), "«710319/2745»"),
+    shaped("national_id", rf"[3-6]\d\d{_MONTH}{_DAY}\d{{4}}", valid("ee.ik"), "«36805280109»"),
+    shaped("national_id", rf"{_DAY}{_MONTH}\d\d ?\d{{5}}", valid("no.fodselsnummer"), "«151086 95088»"),
+    shaped("national_id", rf"{_DAY}{_MONTH}\d\d-\d{{5}}", valid("lv.pvn"), "«161175-19997»"),
+    shaped("national_id", rf"\d\d ?{_DAY}{_MONTH}\d\d ?[A-Z] ?\d{{3}}", _always, "«65 170839 J 003»"),
     shaped("national_id", r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d", valid("be.nn"), "«85.07.30-033.28»"),
     shaped(
         "national_id",
@@ -80,7 +84,7 @@ _POLISH = (
         "PESEL «4405 14O1359», zam.",
     ),
     Labelled("tax_id", 9, 13, valid("pl.nip", "eu.vat")).rule(
-        "nip; nip{u,em,ie}; identyfikacji podatkowej; identyfikator{,a,em} podatkow*",
+        "nip; n i p; nip{u,em,ie}; identyfikacji podatkowej; identyfikator{,a,em} podatkow*",
         "NIP «123 456 32 18»",
     ),
     Labelled("tax_id", 8, 14, valid("pl.regon")).rule("regon*", "REGON: «123456785»", "id 123456785"),
@@ -99,7 +103,8 @@ _POLISH = (
     ),
     Labelled("national_id", 5, 18, _like(r"\d{11,13}|[A-Z]{1,5}\d{6,12}[A-Z\d]{0,5}"), letters=True).rule(
         """praw{o,a,em,ie} jazdy; driv{er,ers,er s,ing} licen{s,c}e*; führerschein*; permis de conduire;
-        rijbewijs*; patente di guida; {permiso,carnet} de conducir; carta de condução; řidičský průkaz;
+        rijbewijs*; patente {di guida,n}; dl {no,number}; vodičský preukaz; jogosítvány*; ajokort*; kørekort*;
+        permis de conducere; {permiso,carnet} de conducir; carta de condução; řidičský průkaz;
         körkort*""",
         "prawo jazdy nr «01234/12/1465»",
         "my driver's license number is «F162823540116»",
@@ -111,17 +116,21 @@ _POLISH = (
 
 # Labels, and the python-stdnum schemes that confirm a number further from its label.
 _PERSONAL = (
-    ("ssn; social security; soc sec", "us.ssn", "SSN «536904399»"),
+    ("ssn; s s n; ss n{o,umber}; social security; soc sec", "us.ssn", "SSN «536904399»"),
     ("nino; national insurance; ni {number,no}; nhs {number,no}", "gb.nhs", "NHS number «943 476 5919»"),
     (
         """national {id,identity,identification}; identity {card,number,document}; id card;
         personal {id,code,number}; personal identi{ty,fication} {code,number}; government id; citizen id;
-        social insurance""",
+        social insurance; medicare; medicaid; nss; utente; {cc,ci} n; n ss;
+        {cartão,carta,tarjeta,karta} {de identidad,sanitaria,pobytu,de residencia}; act de identitate;
+        {szem,személyi} ig; sotu; a k; pnr; documento d{,i} identità; residence permit; aufenthaltstitel;
+         {medical record,health insurance} n{o,umber}; mrn""",
         "",
         "national ID: «X1234567»",
     ),
     (
-        "*ausweis; *ausweisn*; {sozial,renten,kranken}versicherungsn*; sv {nummer,nr}; svnr; ahv",
+        """*ausweis; *ausweisn*; {sozial,renten,kranken}versicherungsn*; *versichertenn*; {sv,rv} {nummer,nr};
+        svnr; kvnr; ahv""",
         "at.vnr ch.ssn",
         "Personalausweisnummer: «L01X00T47»",
     ),
@@ -148,7 +157,7 @@ _PERSONAL = (
         "CPF «390.533.447-05»",
     ),
     (
-        "rodn{é,ého,ým} čísl*; r č; občansk{ý,ého} průkaz*; občiansk{y,eho} preukaz*",
+        "rodn{é,ého,ým} čísl*; r č; občansk{ý,ého} průkaz*; občiansk{y,eho} preukaz*; {č,číslo} op",
         "cz.rc",
         "rodné číslo «7103192745»",
     ),
@@ -162,14 +171,18 @@ _PERSONAL = (
         "fi.hetu ee.ik lt.asmens lv.pvn",
         "isikukood «36805280109»",
     ),
-    ("cnp; cod{,ul} numeric personal; carte de identitate", "ro.cnp", "CNP «1630615123457»"),
+    (
+        "cnp; c n p; cod{,ul} numeric personal; carte{,a} de identitate; {ci,c i} seri{a,e}",
+        "ro.cnp",
+        "CNP «1630615123457»",
+    ),
     ("személyi {szám,azonosító,igazolvány}*; taj", "", "TAJ szám: «123 456 788»"),
     (
         "oib; emšo; jmbg; osobn{i,e} {identifikacijski,iskaznice}; matična številka",
         "hr.oib si.emso",
         "OIB «33392005961»",
     ),
-    ("егн; лнч; лична карта; αμκα; αδτ; ταυτότητας", "bg.egn gr.amka", "ЕГН «7523169263»"),
+    ("егн; лнч; лична карта; л к; αμκα; αδτ; α δ τ; ταυτότητας", "bg.egn gr.amka", "ЕГН «7523169263»"),
     ("pps; ppsn; uimhir psp; karta tal identità", "ie.pps", "PPSN «6433435F»"),
 )
 _TAX = (
@@ -187,7 +200,7 @@ _TAX = (
         "VAT no. «GB 980 7806 84»",
     ),
     (
-        "steuer {id,nummer,nr,identifikationsn}*; idnr; identifikationsnummer",
+        "steuer {id,nummer,nr,identifikationsn}*; st nr; stnr; idnr; identifikationsnummer",
         "de.idnr",
         "Steuer-ID: «36 574 261 809»",
     ),
@@ -196,15 +209,15 @@ _TAX = (
         "fr.nif fr.siret",
         "SIRET «732 829 320 00074»",
     ),
-    ("nif; cif; nipc; contribuinte; identificación fiscal", "es.nif pt.nif", "NIF «501964843»"),
+    ("nif; cif; n i f; c i f; nipc; contribuinte; identificación fiscal", "es.nif pt.nif", "NIF «501964843»"),
     ("dič; daňové {identifikační,identifikačné} číslo; davčna številka", "cz.dic", "DIČ: «CZ25123891»"),
     (
-        "adószám*; adóazonosító*; cod fiscal; αφμ; еик; булстат",
+        "adószám*; adóazonosító*; cod fiscal; cod unic de înregistrare; αφμ; α φ μ; еик; булстат; ддс",
         "hu.anum gr.vat",
         "adóazonosító jel: «8071592153»",
     ),
     (
-        "organisationsnummer; cvr; y tunnus; veronumero; skattenummer",
+        "organi{sations,sasjons}nummer; org nr; cvr; y tunnus; veronumero; skattenummer",
         "se.orgnr dk.cvr fi.ytunnus",
         "CVR «13585628»",
     ),
@@ -225,5 +238,8 @@ RULES = (
     Labelled("national_id", 9, 9, valid("es.nie"), letters=True, capitals=True).rule(
         "nie", "NIE «X2482300A»"
     ),
-    Labelled("tax_id", 8, 8, capitals=True).rule("ičo", "IČO: «25123891»", "favicon.ico 25123891"),
+    Labelled("tax_id", 6, 12, valid("ro.cui"), capitals=True).rule("cui; c u i", "CUI «18547290»"),
+    Labelled("national_id", 7, 15, letters=True, capitals=True).rule("dl", "DL# «D123-4567-8901»"),
+    Labelled("national_id", 9, 10, capitals=True).rule("rč", "RČ: «855201/1234»"),
+    Labelled("tax_id", 8, 8, capitals=True).rule("ičo; ič", "IČO: «25123891»", "favicon.ico 25123891"),
 )

@@ -11,7 +11,9 @@ _FILLER = Pattern(
 _TEMPLATE = r"""[$#]?\{[\w.:?\[\]'"()!-]*\}|\$?\{\{[\w\s.$|'"()/:-]*\}\}|<[\w .-]+>|%s|\$[A-Z_]{3,}"""
 _REFERENCE = Pattern(
     rf"(?:[\w ./:@=-]*+(?:{_TEMPLATE}))+[\w ./:@=-]*"
-    r"|\$[A-Z_][A-Z\d_]*|\$[A-Za-z_]+|\$\d|\$[{(][\w{].*|\$?\{\{|\{\{[ .].*|\{[\w.]+[(\[]?"
+    r"|['\"]?\$[A-Z_][A-Z\d_]*['\"]?"
+    r"|\.\$\w.*|\$\(\$.*|\+ ?(?:new )?[\w.]+(?:\(.*| ?\+)"
+    r"|\$[A-Za-z_]+|\$\d|\$[{(][\w{].*|\$?\{\{|\{\{[ .].*|\{[\w.]+[(\[]?"
     r"|<[A-Za-z%=?][\w=-]*|<.*>"
     r"|\[[\w -]*\]+|%\(?\w*\)?[sdrv]|%\w+%|@\w+@|__\w+__|\$env:.*|![A-Z][A-Za-z]+|!(?:vault|secret|env)"
     r"|(?:env|os\.environ|vault|op|arn|file|secretref|ssm)[:/].*|ENC[\[(].*"
@@ -20,7 +22,7 @@ _NOTHING = vocabulary("""none null nil true false undefined empty unset todo tbd
     required optional string str hidden masked removed omitted unknown nan""")
 _MEMBERS = r"[A-Za-z_$][\w$]*+(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*+)"
 _CODE = Pattern(
-    rf"[*&!@-]{{0,2}}\)?{_MEMBERS}*(?:[(\[].*|<[A-Z].*|\.\".*)|[(\[|>~].*|\{{[\w\"'.]*(?:[:,}}]|\(.*)?"
+    rf"[*&!@-]{{0,2}}\)?{_MEMBERS}*(?:[(\[].*|<[A-Z].*|\.\".*)|&?[(\[|>~].*|\{{[\w\"'.]*(?:[:,}}]|\(.*)?"
     rf"|\.{{1,2}}/.*|\*\w+\)+"
     r"|:?\w+:`.*|:\w+:.*|\d+<<\d+|0x[\dA-Fa-f]{1,8}|\\"
 )
@@ -29,7 +31,7 @@ _OPERATOR = Pattern(
     r"\}\)|\)\{|\}=|=>|\?\?|\|\||&&|=null|=void|\(\)|\]\(|\A![01]|\A[\w.]+\}[,;}]|\Areturn\b"
     r"|\A\w{1,2}[=}?]|\A\{\w+:"
 )
-_NAMES_A_SECRET = Pattern(r"Key\b|(?i:_key|token|passw|secret)")
+_NAMES_A_SECRET = Pattern(r"Key\d*\b|(?i:_key|token|passw|secret)")
 _SEGMENT = Pattern(r"[A-Za-z0-9]+")
 _PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SAYABLE = Pattern(r"(?i)(?=...)[^aeiouy\d]{0,3}+(?:[aeiouy]{1,3}+[^aeiouy]{0,5}+)++")
@@ -72,6 +74,8 @@ def is_random(text: str) -> bool:
         if numbers > 3 or (len(segment) >= 16 and in_words < 0.55 * len(segment)):
             return True
         if len(segment) >= 20 and len(segment) < 3 * len(pieces):
+            return True
+        if len(segment) >= 28 and sum(map(str.isdigit, segment)) > 5:
             return True
         if len(segment) >= 10 and numbers > 1 and (segment.islower() or numbers > 2):
             return True

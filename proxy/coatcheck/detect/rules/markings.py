@@ -1,21 +1,28 @@
-"""A document under a confidentiality marking is sealed whole, from the marking's paragraph on."""
+"""A document under a confidentiality marking is sealed whole, from its heading on."""
 
-from coatcheck.detect.rule import LINE_NUMBER, MASKED, Page, Pattern, Rule
+from coatcheck.detect.rule import LINE_NUMBER, MASKED, Page, Pattern, Rule, phrases
 
+_MARKINGS = """confidential; poufn{e,y,a}; tajne; zastrzeżone; top secret; vertraulich; confidentiel{,le};
+    confidencial; vertrouwelijk; riservato; confidenziale; důvěrné; dôverné; bizalmas; konfidentiell{,t};
+    fortrolig{,t}; luottamuksellinen; konfidencialu; konfidenciāli; konfidentsiaalne;
+    εμπιστευτικό; поверително;
+    povjerljivo; zaupno; tajemnica przedsiębiorstwa; internal use only; do użytku {wewnętrznego,służbowego};
+    nur für den {internen gebrauch,dienstgebrauch}"""
 _GRADE = (
     r"(?:(?:strictly|highly|company|private (?:and|&)|privileged (?:and|&)|proprietary (?:and|&)|scisle"
-    r"|streng|dokument|informacj[ae]) )?"
-    r"(?:confidential|poufn[eya]|tajne|zastrzezone|top secret|vertraulich|confidentiel|confidencial"
-    r"|vertrouwelijk"
-    r"|tajemnica przedsiebiorstwa|(?:for )?internal use only|(?:tylko )?do uzytku (?:wewnetrznego"
-    r"|sluzbowego))"
+    r"|streng|strictement|estrictamente|strettamente|strikt|strict|prisne|szigoruan|dokument|document"
+    r"|documento"
+    r"|informacj[ae]|for|tylko) )?"
+    rf"(?:{'|'.join(phrases(_MARKINGS))})"
     r"(?: (?:and|&) (?:proprietary|privileged))?"
 )
 # A marking has a line to itself, but for decoration, a field's name or a few words that go with it.
 _MARKING = Pattern(
     rf"(?i)(?:{LINE_NUMBER})?(?P<open>[ \t#*=_\[(<!~-]{{0,60}}|<\w{{1,6}}>)"
-    r"(?P<field>(?:classification|sensitivity|klauzula(?: tajnosci)?|klasyfikacja|marking)\W{1,4})?"
-    rf"(?P<owner>[\w&.]{{2,20}} (?:- )?)??(?P<grade>{_GRADE})"
+    r"(?P<field>(?:(?:security |data |document )?classification|sensitivity|confidentiality|marking"
+    r"|klauzula(?: tajnosci| poufnosci)?|klasyfikacja|klassifizierung|einstufung|clasificacion)\W{1,6})?"
+    rf"(?P<owner>[\w&.]{{2,20}} (?:- )?|(?P<title>\w[\w &.,:'/-]{{2,70}} (?:[|-] |[(\[])))??"
+    rf"(?P<grade>{_GRADE})"
     r"(?P<rest>(?: ?[-:/|,\]] ?| (?=document|memo|draft|report"
     r"|information\W*\n))[^\n\"]{0,200}?)?[ \t#*=_\])>!~.-]{0,60}(?:</\w{1,6}>)?(?=\r?\n|\"|\Z)"
 )
@@ -32,12 +39,24 @@ _FOOTER = Pattern(
     r"|transmission|wiadomos)|[^\n]{0,400}(?:intended (?:only |solely )?(?:for|recipient)|received this"
     r"|jestes (?:jej )?adresatem)"
 )
+# What may stand above a marking: a title, a letterhead, a field or a rule, but no sentence and no request.
+_HEADING = Pattern(
+    rf"(?:{LINE_NUMBER})?[ \t]*(?:[#*=_~ -]*"
+    rf"|[#*= ]*[A-Z\d][^\n\"{MASKED}]{{0,120}}?(?:[^\s.:?!,;]|\b\w{{1,3}}\.))\s*"
+)
+_REQUEST = Pattern(
+    r"(?i)\b(?:this|these|that|it|me|my|you|i|please|following|below|here|hi|hello|thanks|summari[sz]e"
+    r"|translate"
+    r"|send|save|forward|ten|te|to|mi|prosze|ponizs\w+|stresc|przetlumacz|wyslij|zapisz|bitte|dieses?|ce"
+    r"|este)\b"
+)
+_ONLY_AN_ITEM = Pattern(r"[,;]\s*\Z")
 _WORDS = Pattern(r"(?:\W+\w+){4}")
 _JSON_START = Pattern(r'(?:[\[,:{]|\A)\s{0,40}"\Z')
 
 
 def _line_start(page: Page, at: int) -> int:
-    floor = max(0, at - 100)
+    floor = max(0, at - 160)
     line = page.view.rfind("\n", floor, at) + 1
     quote = page.view.rfind('"', floor, at) + 1
     return (
@@ -47,6 +66,24 @@ def _line_start(page: Page, at: int) -> int:
     )
 
 
+def _document_start(page: Page, start: int) -> int:
+    """Where the heading starts that holds the marking on the line at `start`."""
+    view, line = page.view, start
+    for _ in range(12):
+        if page.before(line, 1) != "\n":
+            break
+        above = _line_start(page, line - 1)
+        text = view[above : line - 1]
+        if not _HEADING.re.fullmatch(text) or (_REQUEST.re.search(text) and not _FIELD.re.match(text)):
+            break
+        line = above
+        start = line if text.strip() else start
+    return start
+
+
+_FIELD = Pattern(r"\W*(?:#|(?:To|From|Cc|Subject|Re|Title|Do|Od|Temat|Dotyczy)\W{0,2}:)")
+
+
 def _read(page: Page, cue: int, _: int) -> int | None:
     view = page.view
     start = _line_start(page, cue)
@@ -54,12 +91,13 @@ def _read(page: Page, cue: int, _: int) -> int | None:
         return None
     shouted, rest = marking["grade"].isupper(), marking["rest"] or ""
     decorated = marking["open"].strip(" \t-") and not rest
-    heading = marking["grade"][0].isupper() and (
-        decorated or _WARNING.re.match(rest) or not (rest or marking["open"])
-    )
-    if not (shouted or marking["field"] or heading) or (
-        marking["owner"] and not marking["owner"][0].isupper()
-    ):
+    capitalised = marking["grade"][0].isupper() and marking["grade"] != "Riservato"  # also a table's sign
+    heading = capitalised and (decorated or _WARNING.re.match(rest) or not (rest or marking["open"]))
+    if not (shouted or marking["field"] or heading) or _ONLY_AN_ITEM.re.match(rest):
+        return None
+    if marking["owner"] and not marking["owner"][0].isupper():
+        return None
+    if marking["title"] and (not shouted or _REQUEST.re.search(marking["title"])):
         return None
     end = page.string_end(cue)
     body = marking.end("grade")
@@ -71,6 +109,7 @@ def _read(page: Page, cue: int, _: int) -> int | None:
         MASKED
     ):
         return marking.end()
+    start = _document_start(page, start)
     return page.mark(start, start + len(view[start:end].rstrip()), "confidential", evident=True)
 
 
@@ -82,12 +121,14 @@ RULES = (
             "Summarise:\n«CONFIDENTIAL\nWe will buy the rival firm in May.»\n",
             '{"doc": "«*** POUFNE ***\\nPlan zwolnień na rok przyszły.»", "n": 1}',
             "«Classification: Confidential\n\nThe board met on Monday.»",
+            "File this\n\n«Acme Ltd.\nBoard minutes\n\nConfidential\nWe will buy the rival firm.»",
+            "«Project Falcon - CONFIDENTIAL\nWe offer twelve million.»",
+            "«RISERVATO\nIl consiglio vende la società.»",
+            "enum Level {\n  PUBLIC,\n  CONFIDENTIAL,\n  SECRET\n} // one level for each file",
             "Please keep this confidential, as we agreed last week.",
             "# CONFIDENTIAL\n# Copyright Acme, all rights reserved\nimport os\n",
             "Bye\n\nCONFIDENTIAL: This e-mail is meant for its addressee alone.",
         ),
-        words="""confidential; poufn{e,y,a}; tajne; zastrzeżone; top secret; vertraulich; confidentiel;
-        confidencial; vertrouwelijk; tajemnica przedsiębiorstwa; internal use only;
-        do użytku {wewnętrznego,służbowego}""",
+        words=_MARKINGS,
     ),
 )

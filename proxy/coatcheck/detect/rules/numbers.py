@@ -75,10 +75,18 @@ def stands_alone(page: Page, start: int, end: int) -> bool:
 
 _SHAPE = str.maketrans(digits + ascii_letters, "0" * 10 + "a" * 52)
 _NEIGHBOURHOOD = 800
+_FIELD_REVERSED = Pattern(r"[^\w\n]{0,5}([A-Za-z_]*)")
+_REFERENCE_CODE = Pattern(r"[A-Z]{3}-((?:[A-Z]{2})?\d[\d -]{6,40}\d)")
+
+
+def _field(view: str, at: int) -> str:
+    """The word that introduces the number at `at`, backwards."""
+    field = _FIELD_REVERSED.re.match(view[max(0, at - 16) : at][::-1])
+    return field[1] if field else ""
 
 
 def passes_by_chance(page: Page, start: int, end: int, check: Callable[[str], bool]) -> bool:
-    """One serial number in ten passes a checksum. It gives itself away by its like nearby, which fail."""
+    """One serial number in ten passes a checksum. Others of its shape and field give it away by failing."""
     first = max(0, start - _NEIGHBOURHOOD)
     nearby = page.view[first : end + _NEIGHBOURHOOD]
     shapes = nearby.translate(_SHAPE)
@@ -86,13 +94,21 @@ def passes_by_chance(page: Page, start: int, end: int, check: Callable[[str], bo
     passed = failed = 0
     while passed < failed + 2 and failed < 10 and (at := shapes.find(shape, at + 1)) >= 0:
         after = at + len(shape)
-        if at != start - first and not (shapes[at - 1 : at].isalnum() or shapes[after : after + 1].isalnum()):
+        if at == start - first:
+            at = after
+        elif not (shapes[at - 1 : at].isalnum() or shapes[after : after + 1].isalnum()):
             if check(nearby[at:after]):
                 passed += 1
-            else:
+            elif _field(page.view, first + at) == _field(page.view, start):
                 failed += 1
             at = after
     return failed > 3 + 2 * passed
+
+
+def _among_codes(page: Page, at: int, check: Callable[[str], bool]) -> bool:
+    """`NIP-123…` is a label and a typo, unless it is one of several such codes and none of them is valid."""
+    codes = _REFERENCE_CODE.re.findall(page.view, max(0, at - _NEIGHBOURHOOD), at + _NEIGHBOURHOOD)
+    return len(codes) > 2 and not any(check(compact(code)) for code in codes)
 
 
 def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) -> Rule:
@@ -114,22 +130,23 @@ def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) 
 
 
 _DIGITS = r"(?:[OlI]{0,2}\d[\dOolI]*)(?![A-Za-z]{2})"
-_MIXED = r"(?:nr(?= \d)|[A-Za-z]{0,9}\d[A-Za-z\d]{0,33}|[A-Z]{1,4})(?![A-Za-z\d])"
+_MIXED = r"(?:nr\.?(?= \d)|[A-Za-z]{0,9}\d[A-Za-z\d]{0,33}|[A-Z]{1,4})(?![A-Za-z\d])"
 _JOIN = rf"(?:[ .\-/+]|[ ]-[ ]|[ ][ ]|(?:{NEWLINE}){{1,2}})"
 _RUNS = {
     False: Pattern(rf"(?:[A-Z]{{2}}[ -]?)?{_DIGITS}(?:{_JOIN}{_DIGITS}){{0,33}}"),
     True: Pattern(rf"{_MIXED}(?:{_JOIN}{_MIXED}){{0,33}}"),
 }
 _GOES_ON = Pattern(r"\.0*[1-9]|-\d")
-_GROUP = Pattern(r"\n *\d{1,6}\t|\bnr |([A-Za-z\d]+)")
+_GROUP = Pattern(r"\n *\d{1,6}\t|\bnr\.? |([A-Za-z\d]+)")
 _FIRST_DIGIT = Pattern(rf"[^\d{MASKED}]{{0,70}}(?=\d)")
 _NUMBER_FOLLOWS = Pattern(r"(?:\D{0,70}+\d{1,2}+){0,2}?\D{0,70}+\d(?:\W{0,3}\w){4}")
 _LEAD = Pattern(
-    r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]?(?:(?i:nr|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}|[OlI]{1,2})\Z"
+    r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]?(?:(?i:nr\.?|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}|[OlI]{1,2})\Z"
 )
 _LINKS = (
     r"n[or]?|num|numbers?|numm?er\w*|id|code|kod|is|was|are|to|jest|ist|est?|[eoi]|de|seri\w+|value|t[dh]"
-    r"|span|b|strong|my|moj|of|the|pl|eu|ue|cislo|szam\w*|\w{1,14}(?:ego|ej|y|ym|owa|owe)"
+    r"|span|b|strong|my|moj|of|the|pl|eu|ue|cislo|szam\w*|lautet|el|il|ar|er|on|je|este|yra|ir|jel|"
+    r"\w{1,14}(?:ego|ej|y|ym|owa|owe)"
 )
 # Between a label and its value stand only signs and small words, or else the label's end and a colon.
 TIGHT = Pattern(
@@ -139,13 +156,16 @@ TIGHT = Pattern(
 _OTHER_FIELD = Pattern(r"""[,;{}]\s*["']?\w+["']?\s*[:=]|[(\[=]\s*\w+[(.\[]""")
 _LIST = Pattern(r"""/|["']?(?:[,;]| or| and| lub| i| oraz|\n *[-*])\s{1,40}["']?|","?""")
 _NOT_THE_VALUE = Pattern(
-    r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|0[xX].*|0+"
+    r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?s:0[xX].*)|0+"
 )
 _OTHER_PROPERTY = Pattern(
     r"(?i)(?:\bcount|_count|byte|size|length|len|type|time|date|_at|amount|total|limit|balance|price"
     r"|rate|index|hash"
     r"|mask|min|max)s?\W*\Z"
 )
+
+
+_IN_A_HASH = Pattern(r"\d|[+/][\w+/]{8}")
 
 
 def _is_regular(word: str) -> bool:
@@ -176,8 +196,8 @@ class Labelled(msgspec.Struct, frozen=True):
             return None
         if not _NUMBER_FOLLOWS.re.match(view, label_end):
             return None
-        if view[label_end].isdigit() and not _is_regular(
-            page.before(label_start, 1) + view[label_start:label_end]
+        if not _is_regular(page.before(label_start, 1) + view[label_start:label_end]) and _IN_A_HASH.re.match(
+            view, label_end
         ):
             return None  # a few letters in a hash
         at = label_end
@@ -189,8 +209,7 @@ class Labelled(msgspec.Struct, frozen=True):
             if _OTHER_FIELD.re.search(between) or _OTHER_PROPERTY.re.search(between) or len(between) > 70:
                 break
             tight = at == label_end and bool(TIGHT.re.fullmatch(between))
-            # `NIP-123…` is how reference codes are built, so there the checksum must agree.
-            tight = tight and not (between == "-" and self.check)
+            tight = tight and not (between == "-" and self.check and _among_codes(page, start, self.check))
             while end := self._take(page, start, len(view), tight):
                 reached = end
                 if (start := _LIST.end(view, end)) == end:

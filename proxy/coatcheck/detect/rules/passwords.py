@@ -6,7 +6,9 @@ from coatcheck.detect.rules.literals import is_code, is_placeholder, is_random
 from coatcheck.detect.rules.names import CUES, Strength, strength
 from coatcheck.detect.values import Value, assigned, value_at
 
-_NAME_REST = Pattern(r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|.)-]|[ \t]+[\w$#@]|\s{1,60}value|\s{0,2}\Z)")
+_NAME_REST = Pattern(
+    r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|./)-]|[ \t]+[\w$#@]|\s{1,60}value|\s{0,2}\Z)"
+)
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
 _IDENTIFIER = Pattern(
     r"[*&:@]?[A-Za-z_]+[)\]}:;?!.]*|-?\d{1,2}[)\]}:;.]*|\w*[a-z]_\w*(?:key|token|password|secret)"
@@ -21,20 +23,26 @@ _PATH_OR_URL = Pattern(
 )
 _LINE_ENDS = Pattern(r"[ \t]*(?:\r?\n|\Z|#|\")")
 _SENTENCE_ENDS = Pattern(r"[.,;]?[ \t]*(?:\r?\n|\Z|\")|[.,;] ")
+_ARCHITECTURE = Pattern(r":(?:amd64|arm64|i386|all)\b")
+_MNEMONIC = Pattern(r"""["']?\s?[:=]\s?["']?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})(?=["'\r\n]|\Z)""")
 _BLOCK = Pattern(rf"[|>][+-]?{NEWLINE}(?=\S+[ \t]*(?:\r?\n|\Z))")
 _PASSPHRASE = Pattern(r"[a-z]+(?: [a-z]+){2,23}(?=[ \t]*(?:\r?\n|\Z))")
 _SCHEME = Pattern(r"(?i)(?:bearer|basic|token) +")
 _ARGUMENT = Pattern(r"""["']\s*,\s*(?=["'])|\(@?(?=["'])|[ \t]*(?=["'])""")
 _SPOKEN = Pattern(
-    r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'-]{1,30}){1,3}?| api| dostepu| administratora"
+    r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'\"-]{1,30}){1,4}?| api| dostepu| administratora"
     r"| uzytkownika)?"
-    r"(?:(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|now|teraz|set|changed|-)){1,3}:?\s|:)\s{0,3}"
+    r"(?:(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|e|je|ar|er|on|este"
+    r"|now|teraz|set|changed|-)){1,3}:?\s|:)\s{0,3}"
 )
-_SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|header)\w*\( ?["'][\w.]*\Z""")
+_SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
 _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
 _ONLY_A_PASSWORD = Pattern(r" (?:- |[A-Za-z]{4,}\d+\S?(?:\n|\Z))")
 _FALLBACK = Pattern(r"""(?:["']\)|["']\])? (?:\|\||\?\?|or) (?=["'])""")
+# What a program that handles passwords names after them: a route, a selector, a constant.
+_PART_OF_A_PROGRAM = Pattern(r"/[a-z]+(?:/[a-z][\w.@-]*)+/?|[#./][a-z_-]*pass[a-z_/-]*|[A-Z]{2,}_\w+,\d+L?")
 _SYMBOL = Pattern(r"(?:[a-z]{3,}_){3}\w{1,80}")
+_WORDED = Pattern(r"(?:[A-Z][a-z]{2,}){2}\Z")
 _SPACE = Pattern(r"[ \t]+")
 _COMPARED = Pattern(r"""(["'])([^"'\n]{1,80})\1 ?[=!]==? ?[\w.]{0,20}\Z""")
 _MIXED = Pattern(r"(?!0x|.*_.*_|[*&@][a-z_]+\W*\Z|.*%s)(?=.*[A-Za-z]).*[\d!@#$%^&*+].*|\d{4,}")
@@ -59,6 +67,8 @@ def _is_literal(text: str, name: str, level: Strength) -> bool:
     if _SYMBOL.re.fullmatch(text) and level < Strength.KEY:
         return False
     if not level or (level == Strength.WEAK and (len(text) < 10 or " " in text or not is_random(text))):
+        return False
+    if _PART_OF_A_PROGRAM.re.fullmatch(text[:100]) and not is_random(text):
         return False
     if is_placeholder(text.replace(MASKED, "")) or (
         level < Strength.PASSWORD and _PATH_OR_URL.re.fullmatch(text[:300])
@@ -110,13 +120,14 @@ def _is_bare_secret(page: Page, value: Value, name_start: int, name: str, level:
     ):
         return False
     if glued:
-        return (value.sign == "=" and (not _SPEAKS_OF_SECRETS.re.search(text) or text == "secret")) or (
-            value.sign == ":" and before not in "\"':" and level == Strength.PASSWORD and text.isalpha()
-        )
-    if not text.isalpha() or not _LINE_ENDS.re.match(view, value.end):
+        own_line = before in "\n" and text.isalpha() and text.lower() != name.lower()
+        return (
+            value.sign == "=" and (own_line or not _SPEAKS_OF_SECRETS.re.search(text) or text == "secret")
+        ) or (value.sign == ":" and before not in "\"':" and level == Strength.PASSWORD and text.isalpha())
+    if not text.replace("_", "").isalpha() or not _LINE_ENDS.re.match(view, value.end):
         return False
     if value.sign == ":":  # YAML, unless it reads as a class in an annotation
-        return text[1:].islower() or text.isupper()
+        return text.isalpha() and (text[1:].islower() or text.isupper())
     return value.sign == "=" and before in '\n"' and not _SPEAKS_OF_SECRETS.re.search(text)
 
 
@@ -133,6 +144,7 @@ def _trimmed_end(page: Page, value: Value, prose: bool) -> int:
 def _read_assigned(page: Page, value: Value, name_start: int, name: str, level: Strength) -> None:
     view = page.view
     if value.quote:
+        name = "pass" if name == "PASS" and value.sign == "=" else name  # not a test's verdict
         _fill(
             page,
             _SCHEME.end(view, value.start) if level < Strength.PASSWORD else value.start,
@@ -176,6 +188,8 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
         return passed
     if listed and view[end + 1 : end + 2] == ":":
         return passed  # the next key of an object
+    if listed and level == Strength.WEAK and view[end + 1 : end + 2] == "," and _WORDED.re.search(text):
+        return passed
     if link[0] == "" and view[end + 1 : end + 2] != ";":
         return passed  # the quote closed the string that holds the name
     if level == Strength.WEAK:
@@ -217,6 +231,8 @@ def _read(page: Page, start: int, end: int) -> int | None:
     if view[start - 1] not in " \n\"'.(/":
         name_start -= _NAME_REVERSED.end(page.before(start, 48)[::-1], 0)
     name = view[name_start:name_end]
+    if name.lower().endswith("mnemonic") and (phrase := _MNEMONIC.re.match(view, name_end)):
+        return page.mark(*phrase.span(1), "secret")
     if not (level := strength(name)):
         return name_end
     if level == Strength.WEAK and not _LONG_WORD.re.match(view, name_end):
@@ -225,7 +241,10 @@ def _read(page: Page, start: int, end: int) -> int | None:
         _fill(page, value.start, value.end, name)
         return value.end
     if value := assigned(page, name_end):
-        in_a_path = value.sign == ":" and page.before(name_start, 1) == ":"  # arn:aws:…, AWS::KMS::Key
+        # arn:aws:…, AWS::KMS::Key, libsecret-1:amd64
+        in_a_path = value.sign == ":" and (
+            page.before(name_start, 1) == ":" or _ARCHITECTURE.re.match(view, name_end)
+        )
         chosen = value.sign == ":" and _TERNARY.re.search(view, max(0, name_start - 24), name_start)
         if not (in_a_path or chosen) and (value.quote != "<" or "<" in page.before(name_start, 60)):
             _read_assigned(page, value, name_start, name, level)
@@ -235,7 +254,21 @@ def _read(page: Page, start: int, end: int) -> int | None:
         compared = _COMPARED.re.search(view, max(0, name_start - 110), name_start)
         if compared:
             _fill(page, *compared.span(2), name)
-    return _read_unassigned(page, name_start, name_end, name, level) or name_end
+    reached = _read_unassigned(page, name_start, name_end, name, level)
+    if not reached and (level == Strength.PASSWORD or name.lower() in ("pw", "pwd")):
+        reached = _read_noted(page, name_end)
+    return reached or name_end
+
+
+_NOTED = Pattern(
+    r"[A-Za-z ,:/&()-]{0,30}?[ :/()](?=\w*\d)(?=\w*[a-z])(?=\w*[A-Z])([A-Za-z\d]{8,32}[!@#$%]?)(?=[\s)/,]|\Z)"
+)
+
+
+def _read_noted(page: Page, name_end: int) -> int | None:
+    """People's notes put a user or a remark between the name and a password that looks generated."""
+    noted = _NOTED.re.match(page.view, name_end)
+    return page.mark(*noted.span(1), "secret") if noted and is_random(noted[1]) else None
 
 
 # A cheap first test for weak names: something that could be generated must follow soon.
@@ -273,6 +306,12 @@ RULES = (
             "password: str",
             "API_KEY=${API_KEY}",
             'sort_key = "created_at"',
+            'getenv("SECRET_KEY", "«a#1b»")',
+            '<Pass encoding="plain">«abc»</Pass>',
+            "[db]\nPassword=«mypassword»\npassword = «open_door»\n",
+            "MNEMONIC='«" + " ".join(["apple", "river", "stone"] * 4) + "»'",
+            'resetPassword: "/account/reset", showPassword = "#show-password"',
+            "login/password for the router (ann/«xK3vq9Tz»)",
             "The password is required.",
         ),
         words=CUES,

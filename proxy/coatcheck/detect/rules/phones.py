@@ -7,13 +7,14 @@ from coatcheck.detect.rules.numbers import TIGHT, canonical, compact, library, s
 
 _EXTENSION = r"(?: ?(?:x|ext\.? ?|wew\.? ?)\d{1,6})?"
 _NUMBER = Pattern(
-    rf"(?:\(?\+ ?|\()?\d{{1,15}}(?:(?:[ ./-]| [-/] |\) ?-?| ?\()\(?\d{{1,12}}){{0,14}}{_EXTENSION}"
+    rf"(?:\(?\+ ?|\()?\d{{1,15}}(?:(?:[ ./-]| ?[-/] |\) ?-?| ?\()\(?\d{{1,12}}){{0,14}}{_EXTENSION}"
 )
 _DIGITS = Pattern(r"\(0\)|(\d+)|[xew]")
 _GAP = Pattern(rf"(?=[^\d{MASKED}]{{0,50}}+\d)\D*?(?=\(?\+? ?\d)(?! )")
 _NEXT = Pattern(r"""["']?(?:[,;]| ?/| or| lub| albo| i| oder| ou)\s{1,20}["']?|","?""")
 _OTHER_NUMBER = Pattern(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?\b.*|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d\b.*|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}"
+    r"[12]\d{3}[-/.]\d\d?[-/.]\d\d?\b.*|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d\b.*|\d+\.\d+|\d{1,3}"
+    r"(?:\.\d{1,3}){3}"
     r"|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|\d{1,3}(?: \d{3})* 000|[0 .-]+"
 )
 _OTHER_SUBJECT = Pattern(
@@ -152,15 +153,18 @@ def _take(page: Page, start: int, limit: int, shortest: int) -> int | None:
         if international and _is_possible(digits.removeprefix("00")):
             return _mark(page, start, end)
     for end, digits in options:
-        if shortest <= len(digits) <= (15 if international or len(options) == 1 else 12):
+        if shortest <= len(digits) <= (15 if international or len(options) == 1 or digits[0] == "0" else 12):
             if _OTHER_NUMBER.re.fullmatch(view, start, end) and not _is_dotted(view[start:end]):
                 return None
             return None if _QUANTITY.re.match(view, end) and view[end] != "," else _mark(page, start, end)
     return None
 
 
+_ONE_DOT = Pattern(r"(?:0\d{1,3}|3\d\d)\.\d{6,8}")
+
+
 def _is_dotted(text: str) -> bool:
-    return (
+    return bool(_ONE_DOT.re.fullmatch(text)) or (
         text.count(".") == 3
         and len(text) > 11
         and max(map(int, filter(str.isdigit, text.split("."))), default=0) > 255
@@ -189,7 +193,8 @@ def _read_labelled(page: Page, label_start: int, label_end: int) -> int | None:
 
 _SPOKEN = Pattern(r"(?i)[a-z]{0,8}(?::? [a-z']{1,12},?){0,5}:? (?=[(+\d])")
 _PREPOSITION = Pattern(
-    r"(?i)(?: at| on| to| me| us| pod| na| numer\w*| nr| unter| au| al| is|[:,]|^[a-z]*) \Z"
+    r"(?i)(?: at| on| to| me| us| pod| na| numer\w*| nr| unter| an| au| al| op| pa| la| para| o| is| ist"
+    r"| est?| el| il| le| e| er| ar| on| je| este|[:,]|^[a-z]*) \Z"
 )
 
 
@@ -198,6 +203,42 @@ def _read_spoken(page: Page, _: int, verb_end: int) -> int | None:
     if gap and _PREPOSITION.re.search(gap[0]) and not _OTHER_SUBJECT.re.search(gap[0]):
         return _take(page, gap.end(), len(page.view), 7 if "-" in page.view[gap.end() : gap.end() + 5] else 8)
     return None
+
+
+_DIALLED = Pattern(r"(?=[(+]|00?[1-9]|\d{2,4}[ /-]\d\d)[\d ()/.+-]{7,20}\d(?:x\d{1,6})?")
+_BEFORE_EMAIL = Pattern(rf"(?:[,;|\t\n] ?|[A-Za-z] |\A)({_DIALLED.source}) ?[,;|\t\n] ?[\w.+-]{{1,64}}\Z")
+_AFTER_EMAIL = Pattern(
+    rf"[\w.-]{{1,80}}+ ?[,;|\t\n] ?({_DIALLED.source})"
+    r"(?= ?[,;|\t\r\n\"]|\.?\Z|\.\s)"
+)
+
+
+def _take_dialled(page: Page, start: int, end: int) -> None:
+    """A number with only its company for a label must be grouped, or start, as a phone number does."""
+    if 8 <= len(compact(page.view[start:end].partition("x")[0])) <= 13 and not _OTHER_SUBJECT.re.search(
+        page.view, max(0, start - 14), start
+    ):
+        _take(page, start, end, 8)
+
+
+def _read_initialled(page: Page, _: int, end: int) -> None:
+    if (found := _DIALLED.re.match(page.view, end - 2)) and (
+        found[0][0] in "(0" or page.view[end - 4] == ":"
+    ):
+        _take_dialled(page, *found.span())
+
+
+def _read_beside_email(page: Page, at: int, _: int) -> None:
+    view = page.view
+    if after := _AFTER_EMAIL.re.match(view, at + 1):
+        _take_dialled(page, *after.span(1))
+    if _NUMBER_THEN_NAME.re.match(page.before(at, 70)[::-1]) and (
+        before := _BEFORE_EMAIL.re.search(view, max(0, at - 100), at)
+    ):
+        _take_dialled(page, *before.span(1))
+
+
+_NUMBER_THEN_NAME = Pattern(r"[\w.+-]++[ ,;|\t\n]{1,3}\d")  # backwards from the `@`: a cheap first test
 
 
 def _fill(page: Page, start: int, end: int, label: str) -> None:
@@ -235,10 +276,26 @@ RULES = (
     ),
     _national(
         r"\b0[1-9](?:[ .-]\d\d){4}|(?:\(0[1-9]\d{0,3}\) ?|\b0[1-9]\d{0,3}[ /-])(?:\d{3,4}[ -]\d{3,4}"
-        r"|\d{6,8}|\d{2,3} \d\d \d\d)",
-        "GB FR DE NL BE CH",
+        r"|\d{6,8}|\d{2,3} \d{2,3} \d\d|\d\d\.\d\d\.\d\d)"
+        r"|\b0[1-9]\d{1,3}(?: / \d{2,8}(?: \d{2,4}){0,2}|\.\d{3}\.\d{3})|\(0[1-9]\d{2,3}\) ?\d{4,5}"
+        r"|\b06[ -]\d\d?[ /-]\d{3}[ -]\d{4}",
+        "GB FR DE NL BE CH SE HU RO",
         "«020 7946 0958»",
         "«06 12 34 56 78»",
+    ),
+    _national(r"\b[679]\d\d \d\d \d\d \d\d|\b9\d\d \d{3} \d{3}", "ES PT", "Luis, «612 34 56 78»"),
+    _national(r"\b3[2-9]\d[ /-](?:\d{7}|\d{3} \d{4}|\d\d \d\d \d{3})", "IT", "Mario, «347 1234567»"),
+    Rule(
+        ("phone",),
+        _read_initialled,
+        ("Ida\nT: «030 12 34 56-7» | M «(0171) 23456»", "M 100 200 300", "F: 1234567890"),
+        shape=r"(?:^|[\n|] ?)[TMFP][:.]? [(\d]\d",
+    ),
+    Rule(
+        ("phone", "email"),
+        _read_beside_email,
+        ("Ida Berg, «35 32 73 65», «ida@corp.test»", "1700000000,«ida@corp.test»,«0236638835»"),
+        shape=r"@[A-Za-z\d][A-Za-z\d-]*\.[A-Za-z\d]",
     ),
     Rule(
         ("phone",),
@@ -247,7 +304,9 @@ RULES = (
         words="""phone; phones; phone n*; cellphone; telephon*; telefon*; telefoon*; tel; tlf; mob; mobile;
         mobil; mobilnummer; cell; fax; faks*; msisdn; whatsapp; hotline; landline; contact n{o,umber};
         komór{ka,ki,kę,kowy}; kom; infolini*; {numer,numerem,nr} kontaktow*; handy; handynummer; rufnummer;
-        móvil; portable; cellulare; telemóvel; gsm; puhelin*; puh; tālrun*; τηλ; τηλέφων*; тел; guthán""",
+        móvil; portable; cellulare; telemóvel; gsm; puhelin*; puh; tālr; tālrun*; τηλ; τηλέφων*; κινητό; тел;
+        guthán; tfno; telf; tfn; tlm; telefax; mobiel*; mobil{telefon,szám,nr,ni,ny}*; mobitel; celular;
+        durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
         fill=_fill,
     ),
     Rule(
@@ -256,6 +315,9 @@ RULES = (
         ("Call me at «601234567».", "proszę dzwonić pod numer «601234567»", "the call took 123456789 ns"),
         words="""call; calling; called; dial; sms; text me; reach {me,us,him,her,them}; reached;
         answering; messages to; contact {me,us,him,her}; {my,his,her} number; *dzwoń*; kontakt*;
-        pod n{r,umerem}; mój n{r,umer}; erreichbar; anrufen; appele*; joignable; llam{ar,e,ame}; chiama*""",
+        pod n{r,umerem}; mój n{r,umer}; erreichbar; anrufen; appele*; joignable; llam{ar,e,ame,enos}; chiama*;
+        rückruf; rufen sie; bel {me,mij,ons}; bereikbaar; ring {mig,meg,oss,os}; *volejte; sunați; ligue;
+        soita; hívj*; {meine,mijn,mit,mitt,min} nummer; {mi,mon,mio,meu,moje} {número,číslo}; numeroni;
+        numărul meu; számom; contact{o,os,ez}; contatt*; ph""",
     ),
 )

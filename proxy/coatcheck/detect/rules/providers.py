@@ -35,7 +35,7 @@ FORMATS = (
     ("Braintree", r"access_token\$(?:production|sandbox)\$", r"A{16}\$H{32}"),
     ("Brave Search", "BSA", "W{28}"),
     ("Brevo", "xkeysib-|xsmtpsib-", "H{64}-A{16}"),
-    ("Buildkite", "bk(?:ua|ct|aa)_", "W{40,}"),
+    ("Buildkite", "bk(?:ua|ct|a[arjt]|pat)_", "W{40,}"),
     ("Cerebras", "csk-", "A{40,}"),
     ("CircleCI", "CCI(?:PAT|PRJ)_", "W{40,}"),
     ("ClickUp", "pk_", "[0-9]{6,9}_U{32}"),
@@ -46,6 +46,7 @@ FORMATS = (
     ("crates.io", "cio", "A{32}"),
     ("Databricks", "dapi|dose", "H{32}(?:-[0-9])?"),
     ("Defined Networking", "dnkey-", "[\\w=-]{70,}"),
+    ("Dependency-Track", "odt_", "\\w{32,}"),
     ("Deno", "dd[pw]_", "A{36}"),
     ("Devin", "cog_", "[a-z2-7]{52}"),
     ("DigitalOcean", "do[por]_v1_", "H{64}"),
@@ -65,6 +66,7 @@ FORMATS = (
     ("Fly.io", "fo1_|fm1[ar]_|fm2_", "[\\w+/=-]{43,}"),
     ("Frame.io", "fio-u-", "[\\w=-]{64}"),
     ("GitHub", "gh[pousr]_", "A{20,}"),
+    ("GitHub installation", "ghs_", r"[0-9]{1,12}_eyJW{10,}\.W{10,}\.W{10,}"),
     ("GitHub fine-grained", "github_pat_", "\\w{22,}"),
     ("GitLab", "gl(?:pat|ptt|rt|dt|ft|cbt|imt|oas|soat|ffct|agent|wt)-", r"W{20,}(?:\.A{2}\.A{9}|\.A{9})?"),
     ("GitLab runner", "GR1348941", "W{20,}"),
@@ -115,6 +117,7 @@ FORMATS = (
     ("Render", "rnd_", "A{24,}"),
     ("Replicate", "r8_", "A{37}"),
     ("Resend", "re_", "A{8}_A{24}"),
+    ("Riot Games", "RGAPI-", "W{36}"),
     ("RubyGems", "rubygems_", "H{48}"),
     ("RunPod", "rpa_", "A{40,}"),
     ("Salesforce", "00D", r"A{12,15}![\w.]{40,}"),
@@ -136,6 +139,7 @@ FORMATS = (
     ("Tailscale", "tskey-", "W{20,}"),
     ("Tavily", "tvly-", "W{24,}"),
     ("Tencent Cloud", "AKID", "A{32}"),
+    ("Together", "tgp_v1_", "W{40,}"),
     ("Twilio", "(?:SK|AC)[a-z0-9]", "[a-z0-9]{31}"),
     ("Twitter", "AAAAAAAAAAAAAAAAAAAAA", "[A-Za-z0-9][B-Za-z0-9][\\w+/=%]{70,100}"),
     ("Typeform", "tfp_", "[\\w.=-]{58}[\\w=-]"),
@@ -207,6 +211,31 @@ def _shaped(cue: str, pattern: str, *examples: str, back: int = 0) -> Rule:
 _PREFIXES = "|".join(prefix for _, prefix, _ in FORMATS if prefix[0] != "\\")
 _HASHES = "|".join(prefix for _, prefix, _ in FORMATS if prefix[0] == "\\")
 
+_PREFIXED = Pattern(
+    r"(?<![\w/+.-])((?:[a-z][a-z\d]{0,11}[_-]){1,4})([A-Za-z\d]{16}[\w-]*+=*)(?![./]\w|[+/(])"
+)
+_TELLING_PREFIX = Pattern(
+    r"(?:\A|[_-])(?:[a-z]{0,2}[aps]k[a-z]?|[a-z]?pat|key|tok|token|secret|api|apikey|auth|live|prod)[_-]"
+)
+_OBJECT_PREFIX = Pattern(
+    r"(?:call|tool\w*|msg|resp|req|file|run|cs|rs|fc|ws|sha\d*|md5|chatcmpl|task|disk|desk|risk"
+    r"|[a-z]*[ao][ps]k)[_-]"
+)
+_LONG_AND_MIXED = Pattern(r"(?=(?:[A-Za-z]*+\d){3})(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z\d]{36}")
+
+
+def _read_unlisted(page: Page, sign: int, end: int) -> int:
+    """A provider that is not listed: its prefix speaks of a key, or its body is longer than an id."""
+    view = page.view
+    found = _PREFIXED.re.search(view, max(0, sign - 52), end + 400)
+    if found and found.start() <= sign and not _OBJECT_PREFIX.re.match(found[1]) and not is_filler(found[2]):
+        telling = _TELLING_PREFIX.re.search(found[1]) and is_random(found[2]) and not found[2].isdigit()
+        long = found[1][-1] == "_" and "-" not in found[1] and _LONG_AND_MIXED.re.match(found[2])
+        if (telling or long) and not _AFTER_HASH_NAME.re.search(view, max(0, sign - 90), found.start()):
+            return page.mark(*found.span(), "secret", evident=True)
+    return _WORD.end(view, end)
+
+
 # In examples, <A20> stands for twenty random characters of class A.
 RULES = (
     Rule(
@@ -237,14 +266,18 @@ RULES = (
         r"BUNDLE_\w+__", r"BUNDLE_\w{1,60}__\w{1,30} ?[:=] ?[\"']?(\w+:\w+)", "BUNDLE_CORP__TEST=«ann:abc»"
     ),
     _shaped(r"[?&]sig=", r"[?&]sig=([\w+/]{43}=?)(?![\w+/])", "?sv=2022&sig=«<A43>=»"),
-    # A provider that is not listed: a short prefix, then more mixed-case characters than any object id has.
+    Rule(
+        ("secret",),
+        _read_unlisted,
+        ("«acme_1a2B3<A40>»", "«acme_sk_<H32>»", "«bpk-<H32>»", "call_<A40>", "user_<H32>", "disk-<H32>"),
+        shape=r"_[A-Za-z0-9]{36}|(?:k[a-z]?|pat|key|token|secret|api|auth|live|prod|test|staging)[_-][A-Za-z0-9]{20}",
+    ),
+    _shaped(r"JQQJ99", r"\b([A-Za-z\d]{52}JQQJ99[A-Za-z\d]{18,30}=*)", "«<A52>JQQJ99<A26>»", back=52),
     _shaped(
-        r"_[A-Za-z0-9]{36}",
-        r"(?<![\w/+-])(?!(?:call|tool\w*|msg|resp|req|file|run|cs)_)((?:[a-z][a-z\d]{1,11}_){1,3}"
-        r"(?=(?:[A-Za-z]*+\d){3})(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z\d]{36,}+[\w-]*=*)",
-        "«acme_live_1a2B3<A40>»",
-        "call_<A40>",
-        back=36,
+        r"(?:infura\.io|alchemy(?:api\.io|\.com))/v\d/|quiknode\.pro/|/hooks/[a-z0-9]{20}",
+        r"[a-z.]*/(?:v\d/|hooks/)?([\w-]{24,})",
+        "mainnet.infura.io/v3/«<H32>»",
+        "chat.corp.test/hooks/«<H26>»",
     ),
     _shaped(r"\dQ~", r"([\w~.-]{3}\dQ~[\w~.-]{31,34})", "«<A3>8Q~<A34>»", back=3),
     _shaped(r"-us\d\d?\b", r"\b([0-9a-f]{32}-us\d\d?)\b", "«<H32>-us14»", back=32),

@@ -14,21 +14,33 @@ LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allé
     cours; via; viale; vicolo; piazza; piazzale; corso; largo; strada; calle; c/; carrer; paseo; plaza;
     plaça; camino; carretera; ronda; rua; travessa; praça; estrada; alameda; str.; bulevardul; calea; aleea;
     ulice; náměstí; nám.; námestie; třída; trg; бул.; οδός; λεωφόρος; triq; sráid; πλατεία; rambla; passeig;
-    place; route; square; chaussée; piața""")
+    place; route; square; chaussée; piața; straße; c.so; p.zza; p.za; v.le; contrada; borgo; lungomare;
+    salita; strada statale; callejón; pasaje; glorieta; cuesta; urbanización; travesía; avinguda; ctra.;
+    pza.; pº; av; beco; calçada; praceta; b-dul; bdul; șoseaua; șos.; intrarea; splaiul; drumul;
+    λεωφ.; λ.; жк; ж.к.;
+    faubourg; lieu-dit; résidence; ruelle; sentier; esplanade; nábřeží; nábrežie; sídliště; sídlisko;
+    tř.; loc.; località; frazione; fraz.""")
 ENGLISH = _either("""street; st; avenue; ave; road; rd; boulevard; blvd; lane; ln; drive; dr; court; ct;
     place; pl; square; sq; terrace; way; parkway; pkwy; highway; hwy; circle; cir; crescent; close; gardens;
     grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf""")
 ENDINGS = """strasse; straße;  gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
     gracht; kade; dijk; singel; dreef; gatan; vägen; gränd; torget; gade; vej; vænget; stræde; veien; vegen;
     gata; katu; kuja; polku; vei; vegur; braut; stræti; stigen; backen; steig; pfad; chaussee; markt; ntie;
-    stie; itie; atie"""
+    stie; itie; atie; steeg; boulevard; hof; wal; baan; steenweg; dreef; graben;
+    promenade; gränden; plads; vägen;
+    allé; torv; plassen; bakken; rinne; raitti; väylä; kaari"""
 GLUED = _either(f"{ENDINGS}; str.; str")
 TRAILING = _either("""strasse; straße; str.; gasse; weg; platz; allee; ring; utca; u.; út; útja; tér;
     körút; krt.; rkp.; ulica; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee; puiestee;
-    gata; gatan; gate; vei; allé; põik; utcája; náměstí; námestie; třída; trg; köz; väg; vej; gade""")
+    gata; gatan; gate; vei; allé; põik; utcája; náměstí; námestie; třída; trg; köz; väg; vej; gade;
+    sgt.; sugárút; sor; sétány; fasor; rakpart; katu; tie; kuja; plads; plass; torg; boulevard; damm; ufer;
+    chaussee; dvor; straat; laan; pot; nábřeží; prospektas; al.; prospekts; pst; tn""")
+ESTATE = _either("""résidence; bâtiment; bât.; zi; za; zac; lieu-dit; pol.; polígono; urb.; urbanización;
+    edificio; edifício; bairro; ж.к.; кв.""")
 UNIT_WORD = _either("""apt; apartment; suite; ste; unit; flat; floor; fl; room; building; bldg; m; lok;
     lokal; mieszk; mieszkania; mieszkanie; kl; bud; piso; planta; bât; appt; étage; int; interno; scala;
-    bus; top; stiege; ap; bl; sc; et; lgh""")
+    bus; top; stiege; ap; bl; sc; et; lgh; sector; esc; pta; puerta; bloque; portal; boîte; bte; bât.;
+    escalier; whg; wohnung; tür; etage; andar; lote; em; ajtó; вх; ет; dz; as; piano; nave; bp; lot""")
 COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; España; Italy; Italia; Portugal;
     Netherlands; The Netherlands; Nederland; Belgium; België; Belgique; Austria; Österreich; Switzerland;
     Czech Republic; Czechia; Slovakia; Hungary; Romania; Bulgaria; Greece; Croatia; Slovenia; Sweden;
@@ -37,29 +49,37 @@ COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; Españ
 
 _PARTICLE = (
     r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
-    r"|am|an|im|upon|on|sur|en|nad|pod|i|y|e|[dl]')"
+    r"|am|an|im|dem|bei|ob|aan|op|het|ter|upon|on|sur|sous|en|nad|pod|na|pri|u|v|ve|i|y|e|[dl]')"
 )
 CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
-_TITLE = r"(?:sw|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
+_TITLE = r"(?:sw|sv|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
 NAME = (
     rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}{CAPITAL}"
     rf"(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{CAPITAL}){{0,4}}"
 )
 NUMBER = (
-    r"\d{1,5}(?:[A-Za-z]| [A-Z](?![\w.']))?(?: ?[/-] ?\d{1,4}[A-Za-z]?|/[A-Z]\d{0,3}){0,2}(?![\w%]|[.:]\d)"
+    r"(?:\d{1,5}(?: ?(?:bis|ter|hs)|[A-Za-z]| [A-Z](?: \d{1,3})?(?![\w.'])| [a-h](?=,))?"
+    r"(?: ?[/-] ?\d{1,4}[A-Za-z]?|/[A-Za-z]\d{0,3}|-[A-Z]{1,3}){0,2}|[sS]/[nN])(?![\w%]|[.:]\d)"
 )
-NUMBER_SIGN = r"(?: \d{4} r(?:\.|oku))?(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|c)\.?o? ?|#)?"
+NUMBER_SIGN = (
+    r"(?: \d{4} r(?:\.|oku))?(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|numero|c|c\. ?p)\.?[o\x1a]? ?|# ?)?"
+)
 UNIT = (
     rf"(?:\b{UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b"
-    rf"|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|\d\. ?(?:t[vh]|sal)\b|\d\.?o(?: ?[A-Z]\b| izq| dcha)?"
+    rf"|\d{{1,2}}(?:st|nd|rd|th) [Ff]loor|(?:\d\.|st\.) ?(?:t[vh]|mf|sal|OG|Stock)\b"
+    r"|(?:\d\d?|[IV]{1,4})\. (?:em\.|emelet)(?: \d\d?)?|\d\d?(?:e|er|eme) etage"
+    r"|\d\d?\.?[o\x1a](?:[ -]?(?:[A-Z]|\d\.?a|(?i:izq|dcha|der|esq|dt|dir|frente|andar)[a-z]{0,6})\b)?"
 )
-HOUSE = r"(?<![\w.,:/$#+-])(?!(?:19|20)\d\d-)(?:\d{1,5} )?\d{1,6}(?:[A-Za-z]|-\d{1,4})?,? "
+HOUSE = (
+    r"(?<![\w.,:/$#+-])(?!(?:19|20)\d\d-)(?:\d{1,5} |[NSEW]\d{1,3}[NSEW])?"
+    r"\d{1,6}(?: ?(?:bis|ter)|[A-Za-z]|[-/]\d{1,4})?,? "
+)
 POSTCODE = (
-    r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?= [A-Z'])|\d{3} \d\d|"
-    r"(?:[A-Z]{1,2}-)?\d{4,6}"
+    r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?=,?\s+[A-Z'])|\d{3} \d\d|"
+    r"T\.?K\.? ?\d{3} ?\d\d|(?:[A-Z]{1,2}-)?\d{4,6}"
     r"|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|[A-Z]\d\d [A-Z\d]{4})(?![\w/-]|[.:]\d)"
 )
 _NOT_A_TOWN = r"(?!(?:NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
 TOWN_WORD = rf"{_NOT_A_TOWN}(?:St\. )?{CAPITAL}(?![\w@:'-])"
 TOWN = rf"{TOWN_WORD}(?: (?:{_PARTICLE} ){{0,2}}{TOWN_WORD}){{0,3}}"
-GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?|\.?, ?| - | {{1,2}})"
+GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?| ?\.?,,? ?| [\x1a-] | {{1,2}})"
