@@ -56,4 +56,5 @@ async def trial(rig: Rig) -> None:
             before = seconds, peak
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)

@@ -51,4 +51,5 @@ async def trial(rig: Rig) -> None:
     print(f"all {len(rig.tokens):,} tokens that the provider saw restore")
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)

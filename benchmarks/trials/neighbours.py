@@ -5,7 +5,7 @@ import itertools
 import json
 import time
 
-from benchmarks.speed import text
+from benchmarks.trials.growth import SHAPES
 from benchmarks.trials.rig import Rig, count, cpu_seconds, megabytes, request, run
 from tests.support.values import card
 
@@ -20,10 +20,8 @@ async def slow_reader(rig: Rig) -> None:
             print(f"a reader that has stopped for {seconds} s: +{megabytes(served) - before:.1f} MB")
 
 
-async def huge_request(rig: Rig) -> None:
-    served, size = await rig.serve(), count(60)
-    prose = "".join(text.prose(100_000) for _ in range(10 * size))
-    huge = json.dumps(request(2, card(), before=[{"role": "system", "content": prose}])).encode()
+async def huge_request(rig: Rig, history: list[dict]) -> None:
+    served, huge = await rig.serve(), json.dumps(request(2, card(), before=history)).encode()
     rig.text, rig.pace, arrivals = "token. " * 100_000, lambda: asyncio.sleep(0.01), []
     async with rig.http.post(
         f"{served.url}/chat/completions", json=request(3, card(), stream=True)
@@ -35,7 +33,7 @@ async def huge_request(rig: Rig) -> None:
             if asking.done():
                 break
     await asking
-    print(f"a {size} MB request beside a stream: peak {megabytes(served, 'VmHWM'):.0f} MB")
+    print(f"a {len(huge) / 1e6:.0f} MB request beside a stream: peak {megabytes(served, 'VmHWM'):.0f} MB")
     for clock, times in zip(("wall", "CPU"), zip(*arrivals, strict=True), strict=True):
         pause = max(later - earlier for earlier, later in itertools.pairwise(times))
         print(f"  in {clock} time it took {times[-1] - times[0]:.1f} s, and the longest pause {pause:.2f} s")
@@ -43,7 +41,11 @@ async def huge_request(rig: Rig) -> None:
 
 async def trial(rig: Rig) -> None:
     await slow_reader(rig)
-    await huge_request(rig)
+    for name in ("bytes of text", "bytes of records", "turns of history"):
+        usual, make = SHAPES[name]
+        print(name)
+        await huge_request(rig, make(usual * count(55) * 5))
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)

@@ -88,4 +88,5 @@ async def trial(rig: Rig) -> None:
     await refused_start(rig, "wrong password", database=rig.database.replace(cluster.password, "wrong"))
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)

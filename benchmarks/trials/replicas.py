@@ -64,4 +64,5 @@ async def trial(rig: Rig) -> None:
     assert "deadlock" not in (rig.cluster.folder / "log").read_text()
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)

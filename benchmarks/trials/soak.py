@@ -25,4 +25,5 @@ async def trial(rig: Rig) -> None:
     assert sizes[-1] < 1.05 * sizes[4], "memory grew in the second half"
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)

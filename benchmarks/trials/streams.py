@@ -24,4 +24,5 @@ async def trial(rig: Rig) -> None:
     assert peak < 400
 
 
-run(trial)
+if __name__ == "__main__":
+    run(trial)
