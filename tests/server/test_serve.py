@@ -1,6 +1,8 @@
 """The `serve` command as a process: workers, signals, readiness and TLS."""
 
 import asyncio
+import os
+import signal
 import socket
 import ssl
 import subprocess
@@ -97,6 +99,18 @@ def test_workers_share_one_store_and_end_with_their_supervisor(serve, make_agent
         assert list(pool.map(converse, range(12))) == [[("pay", {"card": card(n)})] for n in range(12)]
     served.process.kill()
     wait_until_closed(served)
+
+
+def test_workers_that_die_are_replaced(serve):
+    served = serve(workers=2)
+    assert httpx2.get(f"{served.origin}/readyz", timeout=30).status_code == 200
+    for worker in subprocess.check_output(
+        ["pgrep", "-P", str(served.process.pid), "-f", "spawn_main"]
+    ).split():
+        os.kill(int(worker), signal.SIGKILL)
+    time.sleep(0.2)  # a dying worker could still accept the connection
+    assert httpx2.get(f"{served.origin}/readyz", timeout=30).status_code == 200
+    assert "worker_ended" in served.log
 
 
 @pytest.mark.parametrize("workers", [1, 2])

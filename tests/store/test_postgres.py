@@ -12,6 +12,7 @@ from click.testing import CliRunner
 
 from coatcheck.cli import main
 from coatcheck.errors import CoatcheckError
+from coatcheck.server import app
 from coatcheck.store import master, spending
 from coatcheck.store.database import BadData
 from coatcheck.store.store import open_store
@@ -97,3 +98,12 @@ def test_a_moved_store_carries_on(postgres, start, agent, provider):
     assert client.answer("paid").calls == []
     assert "already done" in provider.last.text
     assert provider.is_append_only()
+
+
+def test_readiness_fails_while_the_database_hangs(postgres, start, monkeypatch):
+    proxy = start(database=postgres)
+    with psycopg.connect(postgres) as admin, monkeypatch.context() as impatient:
+        impatient.setattr(app, "_READY_SECONDS", 0.2)
+        admin.execute("LOCK TABLE meta")
+        assert "took no write" in httpx2.get(f"{proxy.origin}/readyz").text
+    assert httpx2.get(f"{proxy.origin}/readyz").status_code == 200

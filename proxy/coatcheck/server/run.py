@@ -16,7 +16,7 @@ from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
-from uvicorn.supervisors import Multiprocess
+from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
 from coatcheck.errors import CoatcheckError
 from coatcheck.server import logs
@@ -79,7 +79,6 @@ def _config(app: Any, settings: Settings, factory: bool = False, workers: int = 
         proxy_headers=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=settings.drain,
-        timeout_worker_healthcheck=120,
         backlog=_BACKLOG,
         ssl_certfile=settings.tls_cert,
         ssl_keyfile=settings.tls_key,
@@ -87,6 +86,14 @@ def _config(app: Any, settings: Settings, factory: bool = False, workers: int = 
 
 
 class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        """Only a worker that has ended is replaced. uvicorn would also kill one that is merely busy."""
+        for index, worker in enumerate(self.processes):
+            if worker.exitcode is not None and not self.should_exit.is_set():
+                logs.event(logging.ERROR, "worker_ended", status=worker.exitcode)
+                self.processes[index] = Process(self.config, self.sockets)
+                self.processes[index].start()
+
     def terminate_all(self) -> None:
         for listener in self.sockets:  # or new connections would wait unanswered while the workers drain
             listener.close()
