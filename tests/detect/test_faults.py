@@ -141,6 +141,8 @@ LEFT_ALONE = [
     " * GNU General Public License\n *\n * Contact Acme, 500 Elm Parkway, Salem, MA 01970",
     "corp.test/x v1.0.0 h1:<A12>tCPR+8y18Y9aB/<A20>=",
     "bytes=44051401359",
+    '0x3fd3cc49123782e0 0x1aba12345678 l[k] = 123456789 r, c = 1234567890 {"dl": 123456789}',
+    "First, enter the password, then confirm.\nLater, close windows, then log out.",
     "\n".join(f"id={4111111111111108 + n}" for n in range(8)),
     "a.py,sha256=be_<A40>,1830",
     "let{accessToken:e}=(0,V.f)(),x={secret:!0,apiKey:t})",

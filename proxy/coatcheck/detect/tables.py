@@ -12,6 +12,7 @@ _CELL_END = Pattern(r"""[\w .()/-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)
 _LINE_NUMBER = Pattern(LINE_NUMBER)
 _NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'-]{0,60})?")
 _HEADER = Pattern(r"[\w\s.,;|()/#%?'\"`*\[\]-]+")
+_SENTENCE = Pattern(r", .*\w{4}\.\Z|(?:\A|, )(?:[\w']+ ){4,}+[\w']+(?:, |\Z)")
 _RULER = Pattern(r"(?=[+|: \t]{0,8}[-=]{2})[-+=|: \t]{3,}\r?(?:\n|\Z)")
 _CELLS = {
     sign: Pattern(rf' *(?:"((?:[^"]|""){{0,2000}})" *(?=[{sign}\r\n]|\Z)|([^{sign}\r\n]*))')
@@ -52,6 +53,8 @@ def read(page: Page, start: int, end: int, fill: Fill) -> int:
         return line_end
     # Lists of names in source code are indented, or end in a comma.
     if sign != "|" and (header[0].isspace() or header.endswith((",", ";", ")"))):
+        return line_end
+    if sign == "," and _SENTENCE.re.search(header):
         return line_end
     above = page.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2]
     if (

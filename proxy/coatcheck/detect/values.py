@@ -10,6 +10,7 @@ from coatcheck.detect.rule import NEWLINE, Page, Pattern
 _ASSIGNMENT = Pattern(
     r"""(?x)
     (?: ["']? (?:,|[ \t]|NEWLINE){1,3} \s{0,40} ["']? (?i:value|content) )?  # {"name": NAME, "value": …}
+    (?: "[ ]\{ [^{}]{0,200}? \sdefault | >\s{0,40}<Value | [ ]\#?\d(?=:[ ]) )?  # Terraform, XML, "Key 2: …"
     (?: (?:[ ][\w:-]{1,30}="[^"<>\n]{0,80}"){1,4} (?=>) )?  # an element's attributes
     (?P<closer> ["'`\]*)]{0,3} ) [ \t]{0,40}
     (?: :[ ]?[A-Za-z&][\w.\[\]|&' ]{1,24}[ ](?==[ ]) | (?:string|\[\d*\])[ ]*(?==) )?  # a declared type

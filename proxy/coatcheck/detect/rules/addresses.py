@@ -33,7 +33,8 @@ _UNITS = Pattern(rf"(?:(?: {TOWN})??\.?{GAP}?(?:{UNIT})){{0,5}}")
 _DISTRICT = rf"(?:(?:, {TOWN})? \({TOWN}\)| \d\d?(?: ?- ?{TOWN})?(?=[,;\r\n\"]|\.?\Z|\.\s))?"
 _LOCALITY = Pattern(
     rf"\.?{GAP}(?:{POSTCODE}(?:,? {{1,2}}|\n(?=.{{3,30}}(?:\n\n|\n?\Z)))(?:'[st][ -])?{TOWN}{_DISTRICT}|"
-    rf"(?:{TOWN}(?: \d\d?)?{GAP}){{1,4}}{POSTCODE}"
+    rf"(?:{TOWN}(?: \d\d?)?{GAP}){{1,4}}"
+    rf"(?:(?<=[,\n] |[\w,]\n){POSTCODE} {TOWN}(?=[.,;\r\n\"]|\Z)|{POSTCODE})"
     rf"(?! [a-z]+ \d)"
     rf"|(?:\d\d-\d{{3}}|\d{{5}}) [a-z]{{3,20}}(?=[.,\n]|\Z)"
     rf"|{POSTCODE}(?=[.,]|\s*\n|\Z)|(?:{TOWN}{GAP}){{1,3}}?{COUNTRY}\b)"
@@ -45,11 +46,13 @@ _BRIDGE = Pattern(
     rf"|, {TOWN},? [A-Z]{{2}} \d{{5}})"
 )
 _TOWN_AFTER_UNIT = Pattern(rf"{GAP}(?:jud\. )?{TOWN}(?:, (?:jud\. )?{TOWN})?")
+_AFTER_POSTCODE = Pattern(rf"(?:(?<=, \d{{4}})|(?<=, \d{{5}}))(?<!, (?:19|20)\d\d) {TOWN}")
 _CROSSING = Pattern(rf" (?:and|&) {NAME}")
 _BARE_TOWN = Pattern(rf"\.?, {TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
 _ITS_COUNTRY = Pattern(rf"{GAP}{COUNTRY}\b")
 _BEFORE = Pattern(
-    rf"(?:\b{POSTCODE} {TOWN}, ?|\b{ESTATE} {NAME}, (?:(?:{UNIT}),? )?|(?:{UNIT}),? (?:{TOWN}, )?|{HOUSE})\Z"
+    rf"(?:\b{POSTCODE} {TOWN}(?:, ?|\n)|\b{ESTATE} {NAME}, (?:(?:{UNIT}),? )?|(?:{UNIT}),? (?:{TOWN}, )?"
+    rf"|{HOUSE})\Z"
 )
 _NEXT_COLUMN = Pattern(rf" [|/] ({POSTCODE} {TOWN})")
 _COMMENT = Pattern(r"(?m)^[ \t\d]*(?:/?\*|#|//|;|--|%)[^\n]*\Z")
@@ -70,6 +73,8 @@ def _extend(view: str, end: int) -> tuple[int, bool]:
     """The end of the address whose street ends at `end`, and whether it has a postcode."""
     unit_end = _UNITS.end(view, end)
     located = _LOCALITY.end(view, unit_end)
+    if located == end:  # what read as a house number may be the postcode
+        located = _AFTER_POSTCODE.end(view, end)
     if located == unit_end and (bridge := _BRIDGE.end(view, unit_end)) > unit_end:
         located = _LOCALITY.end(view, bridge)
     town = (_TOWN_AFTER_UNIT if unit_end > end else _BARE_TOWN).end(view, unit_end)
@@ -77,7 +82,9 @@ def _extend(view: str, end: int) -> tuple[int, bool]:
 
 
 def _mark(page: Page, start: int, end: int, evident: bool = True) -> int:
-    if page.before(start, 1) in ", " and (before := _BEFORE.re.search(page.view, max(0, start - 48), start)):
+    if page.before(start, 1) in ", \n" and (
+        before := _BEFORE.re.search(page.view, max(0, start - 48), start)
+    ):
         taken = any(first <= before.start() < last for first, last, *_ in page.marks[-4:])
         start = start if taken else before.start()
     if _in_a_licence(page, start):
@@ -134,7 +141,7 @@ _LOWER_NAME = r"[a-z]{3,20}(?: [a-z]{2,20}){0,2}"
 _LABELLED = Pattern(
     r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?:,? (?!is|to|table)[a-z]{1,18}){0,3}?"
     r"(?:[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|(?<=adresem)|"
-    r"(?<=adres))\s{0,8}[\"']?"
+    r"(?<=adres)|(?<=adresa|osoite|morada))\s{0,8}[\"']?"
 )
 _LINE = Pattern(rf"[^\n\r\"<>|;{{}}\[\]=(){MASKED}]{{4,160}}")
 _SENTENCE_END = Pattern(
@@ -315,7 +322,7 @@ RULES = (
         back=48,
         words=";".join(f"*{ending}" for ending in phrases(ENDINGS)),
         doubtful=r"^(?!.*(?:stras+e|straat|gatan) )[a-z]|str ?\d|[a-z]\d"
-        r"|(?:gata|gade|kade|tie|hof|wal|alle|rinne) ",
+        r"|(?:gata|gade|kade|hof|wal|alle|rinne|\b\w{0,6}tie) ",
     ),
     _street(
         rf"[a-z] {TRAILING} \d",

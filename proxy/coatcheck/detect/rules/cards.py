@@ -120,7 +120,7 @@ _CODE_LABEL = Pattern(
     r"(?i)cv[vcn]|csc|secur|card|kart|cc|^pin(?:.?code)?$|kod|^exp(?:iry|iration)?(?:.?(?:date|month|year))?$"
 )
 
-_IBAN = Pattern(r"[A-Za-z]{2} ?\d\d(?:(?:[ .-]|\r?\n)?[A-Za-z\d]){11,30}")
+_IBAN = Pattern(r"[A-Za-z]{2}[ -]?\d\d(?:(?:[ .-]|\r?\n)?[A-Za-z\d]){11,30}")
 _IN_UUID = Pattern(r"(?i)[\da-f]{8}-(?:[\da-f]{4}-)?\Z")
 _IBAN_LENGTHS = {
     country: length
@@ -226,8 +226,8 @@ RULES = (
         ("iban",),
         _read_iban,
         ("«GB82 WEST 1234 5698 7654 32» today", "«de89370400440532013000»", "GB82 WEST 1234 5698 7654 33"),
-        shape=rf"(?:\b|_)(?i:{'|'.join(_IBAN_LENGTHS)}) ?\d\d"
-        rf"(?:[ .-]?[A-Za-z]{{4}}|[ .-]?[\dA-Z]{{4}})(?:[ .\n-]?[\dA-Z]){{7}}",
+        shape=rf"(?:\b|_)(?i:{'|'.join(_IBAN_LENGTHS)})[ -]?\d\d"
+        rf"(?:[ .-]?[A-Za-z]{{4}}|(?:[ .-]?[\dA-Z]){{4}})(?:[ .\n-]?[\dA-Z]){{7}}",
     ),
     shaped("iban", r"\d\d(?:[ -]?\d{4}){6}", _is_iban, "«61 1090 1014 0000 0712 1981 2874»"),
     Labelled("iban", 15, 34, _is_iban, letters=True).rule("iban; nrb", "IBAN: «GB82 WEST 1234 5698 7654 33»"),
@@ -237,8 +237,8 @@ RULES = (
     Labelled("iban", 8, 28).rule(
         """{bank,checking,savings} account; account {number,no}; acc {number,no}; acct; aba;
         rib; nib; bankgiro; plusgiro; bankov{ní spojení,é spojenie}; routing {number,no}; konto{nummer,nr};
-        bankkonto; {č,číslo} účtu; *számlaszám*; rekeningnummer; numéro de compte; número de {cuenta,conta};
-        numero di conto; tilinumero""",
+        bankkonto; {č,číslo} účtu; účet; *számlaszám*; rekeningnummer; numéro de compte;
+        número de {cuenta,conta}; numero di conto; tilinumero""",
         "Bank account number: «12345678»",
         "č. účtu «19-2000145399/0800»",
     ),

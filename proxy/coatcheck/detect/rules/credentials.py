@@ -6,7 +6,7 @@ from coatcheck.detect.values import assigned, value_at
 
 _USER = Pattern(r"""://[^\s/:"'<>]{0,128}:""")
 _URL_SIGN = Pattern(r"""[\s"/@]""")
-_LONE_USER = Pattern(r"://([\w-]{20,128})@")
+_LONE_USER = Pattern(r"://([\w-]{20,128})(?::|:x-oauth-basic)?@")
 _PORT_AND_PATH = Pattern(r"\d{1,5}[/?#,].*|[^/]*/.*/.*")
 _STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "pw"])
 
@@ -32,14 +32,14 @@ def _password_end(page: Page, start: int) -> int:
 
 def _read_url(page: Page, start: int, _: int) -> None:
     view = page.view
-    if user := _USER.re.match(view, start):
+    if (found := _LONE_USER.re.match(view, start)) and is_random(found[1]):
+        _mark(page, *found.span(1))
+    elif user := _USER.re.match(view, start):
         end = _password_end(page, user.end())
         password = page.text[page.source(user.end()) : page.source(end)]
         generic = password.lower() in _STAND_INS and user[0].lower() in ("://user:", "://username:", "://:")
         if not generic and not _PORT_AND_PATH.re.fullmatch(password):
             _mark(page, user.end(), end)
-    elif (found := _LONE_USER.re.match(view, start)) and is_random(found[1]):
-        _mark(page, *found.span(1))
 
 
 _AUTHORIZATION = Pattern(
@@ -121,6 +121,14 @@ def _call(page: Page, _: int, end: int) -> None:
         _mark(page, *found.span(2))
 
 
+def _read_connection(page: Page, _: int, end: int) -> None:
+    if (found := _HOST_USER_PASSWORD.re.match(page.view, end)) and found[1] not in _STAND_INS:
+        _mark(page, *found.span(1))
+
+
+_HOST_USER_PASSWORD = Pattern(
+    r"""(?:localhost|[\w-]+[.:][^"'\s]{1,200})["'], ?["'][\w.@-]{1,40}["'], ?["']([^"'\s]{1,200})["']"""
+)
 _USER_AND_PASSWORD = Pattern(r"""\((?:["'][^"'\s]{1,80}["'],\s*){1,2}?(["'])([^"'\s]{1,200})\1\s*\)""")
 
 RULES = (
@@ -192,11 +200,19 @@ RULES = (
     _command("snmp server", "community ", "snmp-server community «pr1v» RW"),
     _command("enable {secret,password}", r"[05789] ", "enable secret 5 «$1$ab$cd»"),
     _command("ldap{search,add,modify,delete}", r"-w ", "ldapsearch -D cn=a -w «abc»"),
+    _command("schtasks", r"/(?i:rp) ", "schtasks /create /ru ann /rp «abc»"),
+    _command("net use", r"/user:\S+ (?![/*])", "net use Z: /user:ann «abc»"),
+    Rule(
+        ("secret",),
+        _read_connection,
+        ('getConnection("jdbc:h2:mem", "sa", "«abc»")', 'connect("clicked", "a", "b")'),
+        shape=r"""onnect(?:ion)?\(["']""",
+    ),
     _command("machine", r"login \S+ password ", "machine corp.test login ann password «abc»"),
     Rule(
         ("secret",),
         _call,
         ('auth=("ann", "«abc»")',),
-        shape=r"""(?:uth|ogin|ials?|uthenticate|ntication|ryEntry)(?: ?= ?)?\(["']""",
+        shape=r"""(?:uth|ogin|ials?|uthenticate|ntication|ryEntry)(?: ?= ?|\]::new)?\(["']""",
     ),
 )

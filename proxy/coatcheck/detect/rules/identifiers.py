@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from coatcheck.detect.rule import Pattern
+from coatcheck.detect.rule import NEWLINE, Page, Pattern, Rule
 from coatcheck.detect.rules.numbers import Labelled, compact, shaped, valid
 
 
@@ -27,6 +27,15 @@ def _like(pattern: str) -> Callable[[str], bool]:
 
 def _always(_: str) -> bool:
     return True
+
+
+_READABLE_ZONE = Pattern(rf"(?<![\w<])[A-Z\d<]{{30,44}}(?:{NEWLINE}[A-Z\d<]{{30,44}}){{0,2}}(?![\w<])")
+
+
+def _read_zone(page: Page, start: int, end: int) -> int | None:
+    """The machine-readable lines of a passport or an identity card."""
+    zone = _READABLE_ZONE.re.search(page.view, max(0, start - 44), end + 180)
+    return page.mark(*zone.span(), "national_id", evident=True) if zone and zone.start() <= start else None
 
 
 _DAY, _MONTH = r"(?:0[1-9]|[12]\d|3[01])", r"(?:0[1-9]|1[0-2])"
@@ -57,7 +66,12 @@ _EVIDENT = (
         _always,
         "«AB 12 34 56 C»",
     ),
-    shaped("national_id", r"[A-Z]{6}\d\d[A-EHLMPRST]\d\d[A-Z]\d{3}[A-Z]", _always, "«RCCMNL83S18D969H»"),
+    shaped(
+        "national_id",
+        r"[A-Z]{6} ?\d\d[A-EHLMPRST]\d[\dL-V] ?[A-Z][\dL-V]{3}[A-Z]",
+        _always,
+        "«RCCMNL83S18D969H»",
+    ),
     shaped("national_id", r"(?:\d{8}|[XYZ]-?\d{7})-?[A-Z]", valid("es.dni", "es.nie"), "«54362315K»"),
     shaped("national_id", rf"{_DAY}{_MONTH}\d\d[-A]\d{{3}}[\dA-Y]", valid("fi.hetu"), "«131052-308T»"),
     shaped(
@@ -68,6 +82,7 @@ _EVIDENT = (
     shaped("national_id", rf"{_DAY}{_MONTH}\d\d ?\d{{5}}", valid("no.fodselsnummer"), "«151086 95088»"),
     shaped("national_id", rf"{_DAY}{_MONTH}\d\d-\d{{5}}", valid("lv.pvn"), "«161175-19997»"),
     shaped("national_id", rf"\d\d ?{_DAY}{_MONTH}\d\d ?[A-Z] ?\d{{3}}", _always, "«65 170839 J 003»"),
+    shaped("national_id", r"\d{3}\.\d{3}\.\d{3}-\d\d", valid("br.cpf"), "«390.533.447-05»"),
     shaped("national_id", r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d", valid("be.nn"), "«85.07.30-033.28»"),
     shaped(
         "national_id",
@@ -123,7 +138,7 @@ _PERSONAL = (
         personal {id,code,number}; personal identi{ty,fication} {code,number}; government id; citizen id;
         social insurance; medicare; medicaid; nss; utente; {cc,ci} n; n ss;
         {cartão,carta,tarjeta,karta} {de identidad,sanitaria,pobytu,de residencia}; act de identitate;
-        {szem,személyi} ig; sotu; a k; pnr; documento d{,i} identità; residence permit; aufenthaltstitel;
+        {szem,személyi} ig; sotu; pnr; documento d{,i} identità; residence permit; aufenthaltstitel;
          {medical record,health insurance} n{o,umber}; mrn""",
         "",
         "national ID: «X1234567»",
@@ -162,7 +177,7 @@ _PERSONAL = (
         "rodné číslo «7103192745»",
     ),
     (
-        "personnummer*; personnr; samordningsnummer; cpr; fødselsnummer",
+        "personnummer*; personnr; pers nr; fnr; samordningsnummer; cpr; fødselsnummer",
         "se.personnummer dk.cpr no.fodselsnummer",
         "CPR-nr. «211062-5629»",
     ),
@@ -205,7 +220,7 @@ _TAX = (
         "Steuer-ID: «36 574 261 809»",
     ),
     (
-        "numéro fiscal; identifi{ant,cation} fiscal*; siren; siret",
+        "numéro fiscal; identifi{ant,cation} fiscal*; siren; siret; rcs",
         "fr.nif fr.siret",
         "SIRET «732 829 320 00074»",
     ),
@@ -226,6 +241,12 @@ _TAX = (
 RULES = (
     *_EVIDENT,
     *_POLISH,
+    Rule(
+        ("national_id",),
+        _read_zone,
+        ("«I<POLABA3000000<<<<<<<<<<<<<<<\n8001014F3001019POL<<<<<<<<<<<4»", "x = 1<<<<<2"),
+        shape=r"[A-Z\d]<<<<<",
+    ),
     *(
         Labelled(kind, 7, 18, valid(*schemes.split()) if schemes else None, letters=True).rule(words, example)
         for kind, table in (("national_id", _PERSONAL), ("tax_id", _TAX))
@@ -241,5 +262,7 @@ RULES = (
     Labelled("tax_id", 6, 12, valid("ro.cui"), capitals=True).rule("cui; c u i", "CUI «18547290»"),
     Labelled("national_id", 7, 15, letters=True, capitals=True).rule("dl", "DL# «D123-4567-8901»"),
     Labelled("national_id", 9, 10, capitals=True).rule("rč", "RČ: «855201/1234»"),
-    Labelled("tax_id", 8, 8, capitals=True).rule("ičo; ič", "IČO: «25123891»", "favicon.ico 25123891"),
+    Labelled("tax_id", 8, 8, valid("cz.dic"), capitals=True).rule(
+        "ičo; ič", "IČO: «25123891»", "favicon.ico 25123891"
+    ),
 )

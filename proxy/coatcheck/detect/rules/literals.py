@@ -73,7 +73,7 @@ def is_random(text: str) -> bool:
         numbers = sum(map(str.isdigit, pieces))
         if numbers > 3 or (len(segment) >= 16 and in_words < 0.55 * len(segment)):
             return True
-        if len(segment) >= 20 and len(segment) < 3 * len(pieces):
+        if len(segment) >= 20 and len(segment) < (3 if len(segment) < 36 else 3.6) * len(pieces):
             return True
         if len(segment) >= 28 and sum(map(str.isdigit, segment)) > 5:
             return True

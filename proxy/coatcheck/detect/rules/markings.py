@@ -84,6 +84,17 @@ def _document_start(page: Page, start: int) -> int:
 _FIELD = Pattern(r"\W*(?:#|(?:To|From|Cc|Subject|Re|Title|Do|Od|Temat|Dotyczy)\W{0,2}:)")
 
 
+_OTHER_LEVEL = Pattern(
+    r"(?im)^\W*(?:public|internal|restricted|secret|(?:un)?classified|publiczne|jawne)\W*$"
+)
+
+
+def _is_an_item(page: Page, start: int, end: int) -> bool:
+    """Whether a word on a line of its own belongs to a list, as opposed to a document's heading."""
+    paragraph = page.before(start, 600).replace("\r", "").rpartition("\n\n")[2].rpartition('"')[2]
+    return paragraph.count("\n") > 8 or bool(_OTHER_LEVEL.re.search(page.view[max(0, start - 16) : end + 16]))
+
+
 def _read(page: Page, cue: int, _: int) -> int | None:
     view = page.view
     start = _line_start(page, cue)
@@ -98,6 +109,8 @@ def _read(page: Page, cue: int, _: int) -> int | None:
     if marking["owner"] and not marking["owner"][0].isupper():
         return None
     if marking["title"] and (not shouted or _REQUEST.re.search(marking["title"])):
+        return None
+    if not (shouted or marking["field"] or decorated or rest) and _is_an_item(page, start, marking.end()):
         return None
     end = page.string_end(cue)
     body = marking.end("grade")
@@ -125,6 +138,7 @@ RULES = (
             "«Project Falcon - CONFIDENTIAL\nWe offer twelve million.»",
             "«RISERVATO\nIl consiglio vende la società.»",
             "enum Level {\n  PUBLIC,\n  CONFIDENTIAL,\n  SECRET\n} // one level for each file",
+            "Public\nInternal\nConfidential\nPick one level for each file.",
             "Please keep this confidential, as we agreed last week.",
             "# CONFIDENTIAL\n# Copyright Acme, all rights reserved\nimport os\n",
             "Bye\n\nCONFIDENTIAL: This e-mail is meant for its addressee alone.",

@@ -99,7 +99,7 @@ def strength(name: str) -> Strength:
     if last in ("id", "ids", "accessid"):  # the first half of a pair of credentials
         return (
             Strength.WEAK
-            if (vendor and len(words) <= 3) or not {"client", "access"}.isdisjoint(words)
+            if (vendor and len(words) <= 3) or not {"client", "access", "secret"}.isdisjoint(words)
             else Strength.NONE
         )
     if len(words) > 1 and (_TELLING.re.search(joined) or words[0] in _PASSWORD_ENDINGS):

@@ -131,7 +131,7 @@ def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) 
 
 _DIGITS = r"(?:[OlI]{0,2}\d[\dOolI]*)(?![A-Za-z]{2})"
 _MIXED = r"(?:nr\.?(?= \d)|[A-Za-z]{0,9}\d[A-Za-z\d]{0,33}|[A-Z]{1,4})(?![A-Za-z\d])"
-_JOIN = rf"(?:[ .\-/+]|[ ]-[ ]|[ ][ ]|(?:{NEWLINE}){{1,2}})"
+_JOIN = rf"(?:[ .\-/+]|[ ]?-[ ]|[ ][ ]|(?:{NEWLINE}){{1,2}})"
 _RUNS = {
     False: Pattern(rf"(?:[A-Z]{{2}}[ -]?)?{_DIGITS}(?:{_JOIN}{_DIGITS}){{0,33}}"),
     True: Pattern(rf"{_MIXED}(?:{_JOIN}{_MIXED}){{0,33}}"),
@@ -141,7 +141,8 @@ _GROUP = Pattern(r"\n *\d{1,6}\t|\bnr\.? |([A-Za-z\d]+)")
 _FIRST_DIGIT = Pattern(rf"[^\d{MASKED}]{{0,70}}(?=\d)")
 _NUMBER_FOLLOWS = Pattern(r"(?:\D{0,70}+\d{1,2}+){0,2}?\D{0,70}+\d(?:\W{0,3}\w){4}")
 _LEAD = Pattern(
-    r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]?(?:(?i:nr\.?|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}|[OlI]{1,2})\Z"
+    r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]{0,2}(?:(?i:nr\.?|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}"
+    r"|[OlI]{1,2})\Z"
 )
 _LINKS = (
     r"n[or]?|num|numbers?|numm?er\w*|id|code|kod|is|was|are|to|jest|ist|est?|[eoi]|de|seri\w+|value|t[dh]"
@@ -165,6 +166,10 @@ _OTHER_PROPERTY = Pattern(
 )
 
 
+# Letters among the digits of a hex number, or two variables that spell an abbreviation.
+_NO_LABEL = Pattern(
+    r"(?s)\d[A-Za-z]{1,4}\d|.?[A-Za-z]+\d+[A-Za-z]+.|[^A-Za-z]?[A-Za-z][^A-Za-z.]{1,2}[A-Za-z][^A-Za-z]"
+)
 _IN_A_HASH = Pattern(r"\d|[+/][\w+/]{8}")
 
 
@@ -200,6 +205,8 @@ class Labelled(msgspec.Struct, frozen=True):
             view, label_end
         ):
             return None  # a few letters in a hash
+        if _NO_LABEL.re.fullmatch(page.before(label_start, 1) + view[label_start : label_end + 1]):
+            return None
         at = label_end
         for _attempt in range(3):  # a date or an item number may stand between
             if not (gap := _FIRST_DIGIT.re.match(view, at)):
@@ -221,6 +228,8 @@ class Labelled(msgspec.Struct, frozen=True):
         return reached
 
     def fill(self, page: Page, start: int, end: int, label: str) -> None:
+        if self.capitals and not self.check and label.islower():
+            return
         if not _OTHER_PROPERTY.re.search(label) and (gap := _FIRST_DIGIT.re.match(page.view, start, end)):
             first = self._start(page.view, start, gap.end())
             self._take(page, first, end, tight=first - start < 2)

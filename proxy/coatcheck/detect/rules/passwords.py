@@ -7,7 +7,8 @@ from coatcheck.detect.rules.names import CUES, Strength, strength
 from coatcheck.detect.values import Value, assigned, value_at
 
 _NAME_REST = Pattern(
-    r"[\w-]{0,48}+(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|./)-]|[ \t]+[\w$#@]|\s{1,60}value|\s{0,2}\Z)"
+    r"[\w-]{0,48}+(?:\.[a-z_]{2,20}(?==))?(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|./)-]|[ \t]+[\w$#@]|\s{1,60}value"
+    r"|\r?\n\S{6}|\s{0,2}\Z)"
 )
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
 _IDENTIFIER = Pattern(
@@ -25,6 +26,8 @@ _LINE_ENDS = Pattern(r"[ \t]*(?:\r?\n|\Z|#|\")")
 _SENTENCE_ENDS = Pattern(r"[.,;]?[ \t]*(?:\r?\n|\Z|\")|[.,;] ")
 _ARCHITECTURE = Pattern(r":(?:amd64|arm64|i386|all)\b")
 _MNEMONIC = Pattern(r"""["']?\s?[:=]\s?["']?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})(?=["'\r\n]|\Z)""")
+_LINE_BELOW = Pattern(r":?\r?\n(?![\w.-]+=[^=\s])([A-Za-z\d][\w!@#$%^&*+/=-]{5,200})(?=\r?\n|\Z)")  # a form
+_IN_HELP = Pattern(r"(?:=[A-Z]+)? {2,}[A-Za-z]+ [A-Za-z]")  # an option, then its description
 _BLOCK = Pattern(rf"[|>][+-]?{NEWLINE}(?=\S+[ \t]*(?:\r?\n|\Z))")
 _PASSPHRASE = Pattern(r"[a-z]+(?: [a-z]+){2,23}(?=[ \t]*(?:\r?\n|\Z))")
 _SCHEME = Pattern(r"(?i)(?:bearer|basic|token) +")
@@ -159,7 +162,7 @@ def _read_assigned(page: Page, value: Value, name_start: int, name: str, level: 
         value = value_at(page, block.end(), ":") or value
     before = page.before(name_start, 2)
     if value.sign == ":" and level >= Strength.KEY and (phrase := _PASSPHRASE.re.match(view, value.start)):
-        if not before.strip(" \n-"):
+        if not before.strip(" \n-") and name != "passwd":  # which is also a program, with messages
             _fill(page, *phrase.span(), name)
     elif _is_bare_secret(page, value, name_start, name, level):
         in_sentence = value.sign == ":" and before[:1].isalpha() and before[1:] == " "
@@ -240,6 +243,13 @@ def _read(page: Page, start: int, end: int) -> int | None:
     if (fallback := _FALLBACK.re.match(view, name_end)) and (value := value_at(page, fallback.end())):
         _fill(page, value.start, value.end, name)
         return value.end
+    if (below := _LINE_BELOW.re.match(view, name_end)) and _is_literal(below[1], name, level):
+        sure = (
+            _is_mixed(below[1]) if level == Strength.PASSWORD else len(below[1]) >= 20 and is_random(below[1])
+        )
+        return page.mark(*below.span(1), "secret") if sure and not is_code(below[1]) else name_end
+    if _IN_HELP.re.match(view, name_end) and name[0] == "-":
+        return name_end
     if value := assigned(page, name_end):
         # arn:aws:…, AWS::KMS::Key, libsecret-1:amd64
         in_a_path = value.sign == ":" and (
@@ -312,6 +322,10 @@ RULES = (
             "MNEMONIC='«" + " ".join(["apple", "river", "stone"] * 4) + "»'",
             'resetPassword: "/account/reset", showPassword = "#show-password"',
             "login/password for the router (ann/«xK3vq9Tz»)",
+            "API key\n«<H32>»\nPassword:\n«Tulip#42»\nUnseal key 2: «<A40>»",
+            'variable "db_password" {\n  default = "«abc»"\n}',
+            "sonar.login=«<H40>»",
+            "  -W, --password       force password prompt\n  --private-key=FILE   private key file",
             "The password is required.",
         ),
         words=CUES,

@@ -102,7 +102,9 @@ def _read_international(page: Page, start: int, _: int) -> int | None:
         if _FRACTION.re.match(view, end) or _SUM.re.fullmatch(text):
             continue
         # A sum, a signed number or a line of a diff can look the same, so those must be numbers in use.
-        doubtful = text[0] == "0" or text[1] == " " or text[1:5].isdigit()
+        doubtful = (
+            text[0] == "0" or text[1] == " " or (text[1:5].isdigit() and (before in "\n" or " " not in text))
+        )
         if (
             not doubtful
             or (text[:2] == "+1" and before != "\n" and text[2] > "1" and len(digits) == 11)

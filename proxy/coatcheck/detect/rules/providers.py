@@ -15,7 +15,7 @@ FORMATS = (
     ("1Password secret key", "A3-", "U{6}-U{5,11}(?:-U{5}){3,4}"),
     ("Adafruit", "aio_", "A{28}"),
     ("Adobe", "p8e-", "W{32}"),
-    ("age", "AGE-SECRET-KEY-1", "U{58}"),
+    ("age", "AGE-SECRET-KEY-(?:PQ-)?1", "U{58}"),
     ("Airtable", "pat[A-Za-z0-9]{14}\\.", "H{64}"),
     ("Akamai", "akab-", "A{16}-A{16}"),
     ("Alibaba Cloud", "LTAI", "A{12,20}"),
@@ -74,6 +74,7 @@ FORMATS = (
     ("Google OAuth client", "GOCSPX-", "W{24,}"),
     ("Google OAuth access", r"ya29\.", r"(?:[a-z]\.)?W{20,}"),
     ("Google OAuth refresh", "1//0", "W{40,}"),
+    ("Google Vertex", r"AQ\.Ab8", "W{40,}"),
     ("Grafana", "glc_|glsa_|eyJrIjoi", "[\\w+/]{32,}={0,2}"),
     ("Groq", "gsk_", "A{40,}"),
     ("Harness", r"[ps]at\.", r"W{22}\.A{24}\.A{20}"),
@@ -102,12 +103,13 @@ FORMATS = (
     ("Octopus Deploy", "API-", "U{26,32}"),
     ("OpenAI, DeepSeek, OpenRouter", "sk-", "W{20,}"),
     ("OpenShift", "sha256~", "W{43}"),
+    ("Packagist", "packagist_[a-z]{3}_", "H{60,}"),
     ("Paddle", "pdl_(?:live|sdbx)_apikey_", "W{40,}"),
     ("Perplexity", "pplx-", "A{40,}"),
     ("Pinecone", "pcsk_", "\\w{50,}"),
     ("Plaid", "access-(?:sandbox|development|production)-", _UUID),
     ("PlanetScale", "pscale_(?:tkn|pw|oauth)_", "[\\w=.-]{31,63}[\\w=-]"),
-    ("PostHog", "ph[xs]_", "A{40,}"),
+    ("PostHog", "ph[xsra]_", "A{40,}"),
     ("Postman", "PMAK-|PMAT-", "W{26,}"),
     ("Prefect", "pn[ub]_", "A{36}"),
     ("Pulumi", "pul-", "H{40}"),
@@ -144,13 +146,14 @@ FORMATS = (
     ("Twitter", "AAAAAAAAAAAAAAAAAAAAA", "[A-Za-z0-9][B-Za-z0-9][\\w+/=%]{70,100}"),
     ("Typeform", "tfp_", "[\\w.=-]{58}[\\w=-]"),
     ("Vercel", "vc[pikar]_", "A{24,}"),
+    ("Voyage", "pa-|al-", "W{43}"),
     ("Weights & Biases", "wandb_v1_", "\\w{60,}"),
     ("xAI", "xai-", "A{60,}"),
     ("Yandex", "AQVN|y[0-3]_A", "W{35,}"),
     ("Yandex IAM", r"t1\.", r"W{8,}={0,2}\.W{86}={0,2}"),
     ("Zoho", r"1000\.", r"H{32}\.H{32}"),
     ("password hashes, bcrypt", r"\$2[abxy]\$[0-9]{2}\$", r"[\w./]{53}"),
-    ("password hashes, crypt", r"\$(?:[156y]|apr1|argon2id?)\$", r"[\w./+=,]{1,40}\$[\w./+=,$]{20,}"),
+    ("password hashes, crypt", r"\$(?:[15689y]|apr1|argon2id?)\$", r"[\w./+=,]{1,40}\$[\w./+=,$]{20,}"),
 )
 _CLASSES = {"H": "[0-9a-fA-F]", "A": "[A-Za-z0-9]", "U": "[A-Z0-9]", "W": r"[\w-]", "B": "[A-Za-z0-9+/=]"}
 
@@ -166,7 +169,8 @@ _KEY = Pattern(
 )
 _WORD = Pattern(r"[\w-]*")
 _WORDLIKE_PREFIX = Pattern(
-    r"sk-(?!ant-|proj-)|key-|secret_|hf_|cio|fw_|napi_|rnd_|BSA|AP(?!I-)|AKC|AC(?!CA)|SK|sl\.|re_|EAA|AAAA"
+    r"sk-(?!ant-|proj-)|key-|secret_|hf_|cio|fw_|napi_|rnd_|BSA|AP(?!I-)|AKC|AC(?!CA)|SK|sl\.|re_|pa-|al-"
+    r"|EAA|AAAA"
 )
 _INSIDE_BASE64 = Pattern(r"[A-Za-z0-9+/]{20}[+/]\Z")
 _AFTER_HASH_NAME = Pattern(r"(?:sha\d{1,3}|\bh1)[=:-][\w+/-]{0,80}\Z")
@@ -215,11 +219,12 @@ _PREFIXED = Pattern(
     r"(?<![\w/+.-])((?:[a-z][a-z\d]{0,11}[_-]){1,4})([A-Za-z\d]{16}[\w-]*+=*)(?![./]\w|[+/(])"
 )
 _TELLING_PREFIX = Pattern(
-    r"(?:\A|[_-])(?:[a-z]{0,2}[aps]k[a-z]?|[a-z]?pat|key|tok|token|secret|api|apikey|auth|live|prod)[_-]"
+    r"(?:\A|[_-])(?:[a-z]{0,2}[aps]k[a-z]?|[a-z]?pat|key|tok|token|secret|api|apikey|auth|live|prod|"
+    r"(?<=_)test)[_-]"
 )
 _OBJECT_PREFIX = Pattern(
     r"(?:call|tool\w*|msg|resp|req|file|run|cs|rs|fc|ws|sha\d*|md5|chatcmpl|task|disk|desk|risk"
-    r"|[a-z]*[ao][ps]k)[_-]"
+    r"|[a-z]*ask|kiosk)[_-]"
 )
 _LONG_AND_MIXED = Pattern(r"(?=(?:[A-Za-z]*+\d){3})(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z\d]{36}")
 
@@ -272,6 +277,8 @@ RULES = (
         ("«acme_1a2B3<A40>»", "«acme_sk_<H32>»", "«bpk-<H32>»", "call_<A40>", "user_<H32>", "disk-<H32>"),
         shape=r"_[A-Za-z0-9]{36}|(?:k[a-z]?|pat|key|token|secret|api|auth|live|prod|test|staging)[_-][A-Za-z0-9]{20}",
     ),
+    _shaped(r"[?&]code=[\w+/-]{30}", r"[?&]code=([\w+/-]{30,}=*)", "/callback?code=«<W40>»", "?code=404"),
+    _shaped(r"\$krb5[a-z]{2,5}\$\d", r"(\$krb5[\w$*@:./~-]{40,})", "«$krb5tgs$23$*ann$<H64>»"),
     _shaped(r"JQQJ99", r"\b([A-Za-z\d]{52}JQQJ99[A-Za-z\d]{18,30}=*)", "«<A52>JQQJ99<A26>»", back=52),
     _shaped(
         r"(?:infura\.io|alchemy(?:api\.io|\.com))/v\d/|quiknode\.pro/|/hooks/[a-z0-9]{20}",

@@ -16,7 +16,7 @@ LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allé
     ulice; náměstí; nám.; námestie; třída; trg; бул.; οδός; λεωφόρος; triq; sráid; πλατεία; rambla; passeig;
     place; route; square; chaussée; piața; straße; c.so; p.zza; p.za; v.le; contrada; borgo; lungomare;
     salita; strada statale; callejón; pasaje; glorieta; cuesta; urbanización; travesía; avinguda; ctra.;
-    pza.; pº; av; beco; calçada; praceta; b-dul; bdul; șoseaua; șos.; intrarea; splaiul; drumul;
+    pza.; pº; beco; calçada; praceta; b-dul; bdul; șoseaua; șos.; intrarea; splaiul; drumul;
     λεωφ.; λ.; жк; ж.к.;
     faubourg; lieu-dit; résidence; ruelle; sentier; esplanade; nábřeží; nábrežie; sídliště; sídlisko;
     tř.; loc.; località; frazione; fraz.""")
@@ -31,8 +31,8 @@ ENDINGS = """strasse; straße;  gasse; weg; platz; allee; damm; ufer; straat; la
     allé; torv; plassen; bakken; rinne; raitti; väylä; kaari"""
 GLUED = _either(f"{ENDINGS}; str.; str")
 TRAILING = _either("""strasse; straße; str.; gasse; weg; platz; allee; ring; utca; u.; út; útja; tér;
-    körút; krt.; rkp.; ulica; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee; puiestee;
-    gata; gatan; gate; vei; allé; põik; utcája; náměstí; námestie; třída; trg; köz; väg; vej; gade;
+    körút; krt.; rkp.; ulica; ulice; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee;
+    puiestee; gata; gatan; gate; vei; allé; põik; utcája; náměstí; námestie; třída; trg; köz; väg; vej; gade;
     sgt.; sugárút; sor; sétány; fasor; rakpart; katu; tie; kuja; plads; plass; torg; boulevard; damm; ufer;
     chaussee; dvor; straat; laan; pot; nábřeží; prospektas; al.; prospekts; pst; tn""")
 ESTATE = _either("""résidence; bâtiment; bât.; zi; za; zac; lieu-dit; pol.; polígono; urb.; urbanización;
@@ -49,7 +49,7 @@ COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; Españ
 
 _PARTICLE = (
     r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
-    r"|am|an|im|dem|bei|ob|aan|op|het|ter|upon|on|sur|sous|en|nad|pod|na|pri|u|v|ve|i|y|e|[dl]')"
+    r"|am|an|im|dem|bei|ob|aan|op|het|ter|cel|upon|on|sur|sous|en|nad|pod|na|pri|u|v|ve|i|y|e|[dl]')"
 )
 CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
 _TITLE = r"(?:sw|sv|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
