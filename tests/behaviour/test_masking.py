@@ -253,6 +253,8 @@ def test_the_master_key_is_never_sent_or_restorable(proxy, provider):
     assert provider.last.body["messages"][-1] == user(
         "COATCHECK_KEY=[redacted secret] and bare [redacted secret]"
     )
+    chat(proxy, user(base64.b64encode(f"COATCHECK_KEY={key}".encode()).decode()))
+    assert provider.last.body["messages"][-1] == user("[redacted secret]")
 
 
 def test_a_failing_detector_refuses_the_request(agent, provider, monkeypatch, caplog):

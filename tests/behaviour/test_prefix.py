@@ -152,6 +152,18 @@ def test_the_model_sees_a_call_that_a_person_edited(agent, provider):
     assert card() not in provider.everything
 
 
+@pytest.mark.parametrize("arguments", [{"to": "Ann"}, {"to": "Ann", "amount": None}, {"what": "else"}])
+def test_an_argument_taken_out_is_an_edit_and_hidden_turns_stay(make_agent, provider, arguments):
+    agent = make_agent("chat", False, tools=TOOLS)
+    provider.will(call("fetch_slice"), call("pay", to="Ann", amount=1000))
+    agent.say("Pay.")
+    agent.history[-1]["tool_calls"][0]["function"]["arguments"] = json.dumps(arguments)
+    agent.answer("paid")
+    agent.say("Thanks.")
+    assert provider.last.prefix[-4]["tool_calls"] == agent.history[1]["tool_calls"]
+    assert provider.is_append_only()
+
+
 def test_the_doctor_names_the_line_that_changed_and_a_pattern_that_mends_it(agent, provider, start, tmp_path):
     proxy = start("mode: enforce")
 

@@ -43,6 +43,18 @@ def test_a_conversation_goes_on_after_a_call_was_withheld(any_agent, provider):
     assert provider.is_append_only()
 
 
+@pytest.mark.parametrize("more", [[], [{"role": "assistant", "content": "Let me"}]])
+def test_a_withheld_call_is_answered_when_no_user_turn_follows(make_agent, provider, more):
+    agent = make_agent("chat", False, tools=[tool("run")])
+    provider.will(*[call("run", value="k-3aaaaaaaaaaa")] * 3)
+    agent.say(f"card {card()}")
+    agent.history += more
+    agent.send()
+    agent.say("Go on.")
+    assert len(provider.last.results) == 3
+    assert provider.is_append_only()
+
+
 def test_a_miscopied_token_is_corrected_in_a_hidden_turn(agent, provider):
     def miscopy(seen):
         ticket = token(seen.text, "k")

@@ -1,12 +1,14 @@
 """Records that are not stored yet."""
 
+import os
+
 from msgspec.structs import replace
 
 from coatcheck import tokens
 from coatcheck.conversation.scope import Scope
 from coatcheck.outbound import edits
 from coatcheck.outbound.mask import Findings, Place, looked_for, redaction
-from coatcheck.store.record import Record
+from coatcheck.store.record import PLACE_SIZE, Record
 from coatcheck.wire.model import Messages
 from coatcheck.wire.walk import Rule
 
@@ -17,6 +19,13 @@ def draft(scope: Scope, place: bytes, role: str, messages: Messages, found: Find
         return record
     record.tokens = tuple(dict.fromkeys((*found.values, *found.typed)))
     return with_findings(scope, record, found)
+
+
+def own_answers(scope: Scope, messages: Messages) -> Record:
+    """A hidden turn of the proxy's own. It has no place: it is found through the record after it."""
+    record = draft(scope, os.urandom(PLACE_SIZE), "user", messages, Findings())
+    record.tokens, record.hidden = tuple(tokens.find(record.body.decode(), scope.inspector.prefixes)), True
+    return record
 
 
 def with_findings(scope: Scope, record: Record, found: Findings) -> Record:

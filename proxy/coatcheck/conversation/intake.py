@@ -6,7 +6,7 @@ from itertools import chain
 
 from coatcheck import tokens
 from coatcheck.conversation import receipts
-from coatcheck.conversation.drafts import draft, recheck, with_findings
+from coatcheck.conversation.drafts import draft, own_answers, recheck, with_findings
 from coatcheck.conversation.head import Head
 from coatcheck.conversation.recall import Ending, History, Recall
 from coatcheck.conversation.scope import Changes, Scope
@@ -157,11 +157,20 @@ class Intake:
             if CODE in found.redacted or any(value.kind == CODE for value in found.values.values()):
                 codeless[index] = scope.masker.without_codes(turn.messages, api.rule(api.field), place)
             if turn.role == "assistant":
+                self._answer_pending()
                 self.records.append(self._reply(index, messages, found))
                 local = [*local, *found.values.values()]
             else:
                 self.records.append(self._message(index, messages, found))
+        self._answer_pending()
         return codeless
+
+    def _answer_pending(self) -> None:
+        """Answer withheld calls where no turn of the client's follows to carry the answers."""
+        if (before := self._before()) and before.pending:
+            results = own_answers(self._scope, self._api.answer([], before.pending, edits.calls(before)))
+            results.state = before.state
+            self.records.append(results)
 
     def _recheck(self) -> None:
         scope, api = self._scope, self._api

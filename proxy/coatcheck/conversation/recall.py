@@ -146,6 +146,8 @@ class Recall:
                 and not any(r.signed for r in line[position + 1 :])
             ):
                 edited = record
+                if not record.signed:  # or the client's copy may repeat the hidden turns' reasoning
+                    length = position
                 break
             index, length = index + 1, position + 1
         return History(line[:length], index, edited, line[-1].conversation, contested)

@@ -1,18 +1,17 @@
 """Add the model's replies to a conversation: those that stay hidden, and the one that the client gets."""
 
-import os
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from coatcheck import tokens
 from coatcheck.conversation.conversation import Conversation
-from coatcheck.conversation.drafts import draft
+from coatcheck.conversation.drafts import draft, own_answers
 from coatcheck.conversation.judge import Ruling
 from coatcheck.conversation.receipts import receipts
 from coatcheck.outbound import edits, leaves
 from coatcheck.outbound.mask import CODE, Findings, Place, looked_for
-from coatcheck.store.record import PLACE_SIZE, Record
+from coatcheck.store.record import Record
 from coatcheck.tokens import Value
 from coatcheck.wire.model import Choice, Messages
 
@@ -21,13 +20,11 @@ _REPLY = Place("the model's reply", sealing=False)
 
 async def add_hidden(conversation: Conversation, choice: Choice, answers: dict[str, str]) -> None:
     """Add a reply that the client will not see, and our answer to each of its calls."""
-    scope, api = conversation.scope, conversation.api
-    place = os.urandom(PLACE_SIZE)  # it is found only through the reply that follows it
-    reply = await _masked(conversation, choice, place)
+    api = conversation.api
+    reply = await _masked(conversation, choice)
     messages = api.answer([], answers, choice.calls) if reply.calls else api.user_turn(answers[""])
-    results = draft(scope, place, "user", messages, Findings())
-    results.tokens = tuple(tokens.find(results.body.decode(), scope.inspector.prefixes))
-    reply.hidden = results.hidden = True
+    results = own_answers(conversation.scope, messages)
+    reply.place, reply.hidden = results.place, True
     conversation.records += reply, results
     conversation.params = conversation.params | choice.params
     conversation.link()
@@ -62,7 +59,7 @@ async def add_reply(
     `ids` are the client's name for the history that ends with it, and the provider's.
     """
     scope, api, request = conversation.scope, conversation.api, conversation.request
-    record = await _masked(conversation, choice, b"")
+    record = await _masked(conversation, choice)
     codes = [value.source for value in restored if value.kind == CODE]
     record.leaves = leaves.leaves(api, scope.store.keys, given, codes)
     record.restored = tuple(dict.fromkeys(value.token for value in restored))
@@ -85,12 +82,12 @@ async def add_reply(
         conversation.seal(replace(sealed, place=place, body=b"", hidden=True, resumes=ids[1]), sealed.id)
 
 
-async def _masked(conversation: Conversation, choice: Choice, place: bytes) -> Record:
+async def _masked(conversation: Conversation, choice: Choice) -> Record:
     """The model can write a sensitive value too, and what it wrote is about to be sent again."""
     scope, rule = conversation.scope, conversation.api.rule(conversation.api.field)
     size = sum(len(call.arguments) for call in choice.calls)
     messages, found = await scope.compute(size, lambda: scope.masker.mask(choice.messages, rule, _REPLY))
-    record = draft(scope, place, "assistant", messages, Findings(found.values))
+    record = draft(scope, b"", "assistant", messages, Findings(found.values))
     record.tokens += tuple(dict.fromkeys(found.typed))
     edits.set_calls(record, choice.calls)
     record.state = conversation.intake.ending.state

@@ -4,6 +4,7 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -37,8 +38,8 @@ class Known:
             if everywhere and not spreads(value):
                 continue
             if value.kind in _LOOSE:
-                for form in (value.text, value.canonical, numbers.national(value.kind, value.canonical)):
-                    loose[fold(form).encode().lower().translate(None, _SEPARATORS)] = value
+                for needle in _squeezed(value.kind, value.text, value.canonical):
+                    loose[needle] = value
             else:
                 for form in _spellings(value):
                     exact[form.encode().lower()] = value
@@ -92,6 +93,12 @@ class _Needles:
     def find(self, data: bytes) -> list[tuple[tokens.Value, int, int]]:
         hits = self._automaton.find_matches_as_indexes(data, overlapping=True) if self.values else ()
         return [(self.values[index], start, end) for index, start, end in hits]
+
+
+@lru_cache(16384)  # every request of a conversation looks for all its values
+def _squeezed(kind: str, text: str, canonical: str) -> set[bytes]:
+    forms = (text, canonical, numbers.national(kind, canonical))
+    return {fold(form).encode().lower().translate(None, _SEPARATORS) for form in forms}
 
 
 def _spellings(value: tokens.Value) -> set[str]:

@@ -14,24 +14,25 @@ from coatcheck.wire.json import Json, loads
 from coatcheck.wire.model import Messages, text_of
 
 _LEADING_CD = re.compile(r"\Acd [^\n]*?&&")
+_TEXT = ""  # the name of the reply's text among its leaves
+_ANY = b""
 
 
 def leaves(api: Dialogue, keys: Keys, messages: Messages, codes: Collection[str] = ()) -> dict[str, bytes]:
-    """A digest of a reply's text and of each argument, except those that hold one of `codes`."""
-    found = {"": text_of(api.texts(messages))}
+    """A digest of a reply's text and of each argument, which is blank if it holds one of `codes`."""
+    found = {_TEXT: text_of(api.texts(messages))}
     for number, call in enumerate(api.calls(messages)):
         arguments: Json = call.arguments
         with suppress(ValueError):
             arguments = loads(arguments)
         found[str(number)] = call.name
         _flatten(arguments, f"{number}.", found)
-    return {
-        keys.digest(path.encode())[:6].hex(): keys.digest(
-            "".join(_LEADING_CD.sub("", text).split()).encode()
-        )[:6]
-        for path, text in found.items()
-        if text and not any(code in text for code in codes)
-    }
+    digests = {}
+    for path, text in found.items():
+        if text := "".join(_LEADING_CD.sub("", text).split()):
+            name = keys.digest(path.encode())[:6].hex() if path != _TEXT else _TEXT
+            digests[name] = _ANY if any(code in text for code in codes) else keys.digest(text.encode())[:6]
+    return digests
 
 
 def _flatten(node: Json, path: str, found: dict[str, str]) -> None:
@@ -46,4 +47,10 @@ def _flatten(node: Json, path: str, found: dict[str, str]) -> None:
 
 
 def alike(released: dict[str, bytes], returned: dict[str, bytes]) -> bool:
-    return all(returned.get(path, digest) == digest for path, digest in released.items())
+    """A client may add arguments and leave out the text. Any other difference is an edit."""
+    if _TEXT in returned and _TEXT not in released:
+        return False
+    return all(
+        digest in (_ANY, returned.get(name)) or (name == _TEXT and name not in returned)
+        for name, digest in released.items()
+    )

@@ -66,7 +66,7 @@ class Masker:
         self.mentioned: set[str] = set()  # tickets that the surveyed text holds
         self._keys = keys
         self._client = client
-        self._master_key = master_key
+        self.master_key = master_key
         self._scanned: dict[tuple[str, str, bool], tuple[str, list[Span]]] = {}
         self._values: dict[tuple[str, str, str, str, str], Value] = {}
         self._surveyed: dict[int, tuple[Json, Json, _Mask]] = {}  # by id: holding the node keeps that unique
@@ -112,7 +112,7 @@ class Masker:
         """The text without our own key, which no tool may ever get back, and the values in it."""
         found = self._scanned.get((text, label, sealing))
         if found is None:
-            safe = text.replace(self._master_key, redaction("secret"))
+            safe = text.replace(self.master_key, redaction("secret"))
             found = self._scanned[text, label, sealing] = safe, self.inspector.scan(safe, label, sealing)
         return found
 
@@ -186,7 +186,7 @@ class _Mask:
         kind = self.masker.inspector.policy.kinds.get(span.kind)
         if kind and kind.action == "block":
             raise blocked(span.kind, self.place.name)
-        if kind and kind.action == "redact":
+        if (kind and kind.action == "redact") or self.masker.master_key in span.canonical:
             self.findings.redacted.append(span.kind)
             return redaction(span.kind)
         value = self._code(text, span, context) if span.kind == CODE else self.masker.value(text, span)

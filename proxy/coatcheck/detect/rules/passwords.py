@@ -99,6 +99,8 @@ def _is_bare_secret(page: Page, value: Value, name_start: int, name: str, level:
     glued = view[value.start - 1] != " " and view[value.start - 2] != " "
     after, before = view[value.end : value.end + 1], page.before(name_start, 1)
     argument = after == "," or text.endswith((")", "):")) or before == "("
+    if name.isupper() and text.rstrip(")").isalpha() and not _SPEAKS_OF_SECRETS.re.search(text):
+        argument = False  # a setting in a sentence: keyword arguments are seldom in capitals
     setting = glued and (value.sign == ":-" or (value.sign == "=" and not argument))
     if setting and level >= Strength.KEY and (name.isupper() or before in "?&;-" or after in ("&", ";")):
         text = text.removesuffix("}") if value.sign == ":-" else text
@@ -299,6 +301,7 @@ RULES = (
         _read,
         (
             "DB_PASSWORD=«abcde»",
+            "Set DB_PASSWORD=«abcde», then restart",
             '{"password": "«correct horse»", "token_type": "bearer"}',
             "db:\n  password: «postgres»\n",
             "<password>«s3cret»</password>",
