@@ -86,7 +86,7 @@ def test_a_second_run_of_a_conversation_goes_on_from_its_own_requests(make_agent
 
 def test_agents_that_say_the_same_under_different_prompts_keep_their_own_notes(make_agent, provider):
     first, second = (make_agent("chat", False, system=f"Current time: 1{n}:00\nBe no. {n}.") for n in (1, 2))
-    for agent in (first, second, first):
+    for agent in (first, second, second, first):
         agent.say("Hello.")
     assert provider.last.extends(provider.seen[0])
 

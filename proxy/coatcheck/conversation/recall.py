@@ -40,8 +40,8 @@ class Ending:
 class _Rank(NamedTuple):
     """Conversations can have the same words and differ in what was sent, such as their clocks."""
 
+    same_head: bool  # was it sent with these tools and this system prompt?
     reached: int  # the turns up to where a request or a reply ended, which is where a client goes on from
-    same_head: bool
     written: bytes
     turns: int
 
@@ -52,9 +52,9 @@ def _rank(history: History, head: list[bytes]) -> _Rank:
         if not record.hidden:
             if record.last or record.leaves is not None:
                 same_head = [record_id[:PLACE_SIZE] for record_id in record.head] == head
-                return _Rank(reached, same_head, record.id[PLACE_SIZE:], history.turns)
+                return _Rank(same_head, reached, record.id[PLACE_SIZE:], history.turns)
             reached -= 1
-    return _Rank(0, False, b"", history.turns)
+    return _Rank(False, 0, b"", history.turns)
 
 
 class Recall:
@@ -113,11 +113,11 @@ class Recall:
         if not ids and len(turns) > _USUAL_NEW_TURNS and await items.at([self.place(0)]):
             depth = {self.place(index): index + 1 for index in range(len(turns))}
             ids = await items.at(list(depth))
-        best, best_rank, contested = History(), _Rank(-1, False, b"", 0), False
+        best, best_rank, contested = History(), _Rank(False, -1, b"", 0), False
         tried: set[bytes] = set()
         for record_id in sorted(ids, key=lambda record_id: -depth[record_id[:PLACE_SIZE]]):
             # At each place the newest comes first, so no later one can do better than this.
-            if _Rank(depth[record_id[:PLACE_SIZE]], True, record_id[PLACE_SIZE:], 0) <= best_rank:
+            if _Rank(True, depth[record_id[:PLACE_SIZE]], record_id[PLACE_SIZE:], 0) <= best_rank:
                 break
             if record_id in tried or not (line := (await items.line(record_id))[past:]):
                 continue
