@@ -11,6 +11,7 @@ import pytest
 from tests.detect.marked import TOKEN, check, detector, generated, masked
 
 FOUND = [
+    "tel. «601234567», «602345678», ",
     "🧥🧥 mail «ops@corp.test» now",
     "«ops@corp.test»,«b@corp.test»;«c@corp.test»",
     "请联系«ops@corp.test»谢谢",

@@ -147,7 +147,7 @@ def _national(shape: str, regions: str, *examples: str) -> Rule:
 
 def _take(page: Page, start: int, limit: int, shortest: int) -> int | None:
     view = page.view
-    if view[start] == "+" and (settled := page.settled.get((start, "phone"))):
+    if view.startswith("+", start) and (settled := page.settled.get((start, "phone"))):
         return settled
     options = _prefixes(view, start, limit)
     international = view[start : start + 2].lstrip("(").startswith(("+", "00"))
