@@ -1,17 +1,20 @@
-"""Measures detection: values hidden, false alarms and speed, for Coatcheck and for Presidio.
+"""Measures detection: values hidden, false alarms and speed, for Coatcheck and its peers.
 
-    python benchmarks/detection.py FOLDER [--presidio PYTHON] [LABELLED.jsonl …]
+    python benchmarks/detection.py FOLDER [--presidio PYTHON] [--scanners PYTHON] [LABELLED.jsonl …]
 
 FOLDER holds `tools/score_detection.py`, and under `data/` the folders `detection` (labelled documents),
 `transcripts` (agents' conversations) and `outputs` (large tool results).
+Each PYTHON has those peers installed. The scanners, CredSweeper and detect-secrets, read only LABELLED.
 """
 
 import argparse
 import json
+import re
 import runpy
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 from pathlib import Path
 
@@ -46,9 +49,49 @@ def presidio():
     ]
 
 
+def credsweeper():
+    from credsweeper import CredSweeper, StringContentProvider
+
+    sweeper = CredSweeper()
+
+    def scan(text):
+        sweeper.credential_manager.clear_credentials()
+        sweeper.scan([StringContentProvider(text.splitlines())], None)
+        sweeper.post_processing()
+        found = sweeper.credential_manager.get_credentials()
+        return places(text, [line.value for candidate in found for line in candidate.line_data_list])
+
+    return scan
+
+
+def detect_secrets():
+    from detect_secrets.core.scan import scan_file
+    from detect_secrets.settings import default_settings, get_settings
+
+    def scan(text):
+        with tempfile.NamedTemporaryFile("w", suffix=".txt") as file, default_settings():
+            get_settings().disable_filters(
+                "detect_secrets.filters.common.is_ignored_due_to_verification_policies"
+            )
+            print(text, file=file, flush=True)
+            return places(text, [secret.secret_value for secret in scan_file(file.name)])
+
+    return scan
+
+
+def places(text, values):
+    """Scanners report values, so each counts as masked wherever it stands."""
+    return [
+        (*found.span(), "secret")
+        for value in values
+        if value
+        for found in re.finditer(re.escape(value), text)
+    ]
+
+
 def work(name):
     """Runs in the detector's own Python: sets of texts in, their spans and CPU seconds out."""
-    scan, results = {"coatcheck": coatcheck, "presidio": presidio}[name](), {}
+    scan, results = globals()[name](), {}
     sets = json.load(sys.stdin)
     for title, texts in sets.items():
         started = time.process_time()
@@ -95,6 +138,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("labelled", type=Path, nargs="*")
     parser.add_argument("--presidio", metavar="PYTHON")
+    parser.add_argument("--scanners", metavar="PYTHON")
     arguments = parser.parse_intermixed_args()
     data = arguments.folder / "data"
     score = runpy.run_path(str(arguments.folder / "tools/score_detection.py"))["score"]
@@ -105,19 +149,27 @@ def main():
     sets["clean"] = pieces([*code, *(data / "outputs" / name for name in CLEAN_OUTPUTS)])
     megabytes = {title: sum(len(text.encode()) for text in texts) / 1e6 for title, texts in sets.items()}
 
-    for name, python in (("coatcheck", sys.executable), ("presidio", arguments.presidio)):
+    given = {path.stem: sets[path.stem] for path in arguments.labelled}
+    for name, python, inputs in (
+        ("coatcheck", sys.executable, sets),
+        ("presidio", arguments.presidio, sets),
+        ("credsweeper", arguments.scanners, given),
+        ("detect_secrets", arguments.scanners, given),
+    ):
         if not python:
             continue
         command = [python, __file__, "--work", name]
-        done = subprocess.run(command, input=json.dumps(sets), stdout=subprocess.PIPE, text=True, check=True)
+        done = subprocess.run(
+            command, input=json.dumps(inputs), stdout=subprocess.PIPE, text=True, check=True
+        )
         results = json.loads(done.stdout)
         print(name)
-        for title, documents in gold.items():
+        for title in filter(inputs.__contains__, gold):
             found = [
                 {"spans": [{"start": start, "end": end} for start, end, _ in spans]}
                 for spans in results[title][0]
             ]
-            result = score(documents, found)
+            result = score(gold[title], found)
             kinds = ", ".join(
                 f"{kind} {tally.hidden}/{tally.total}" for kind, tally in sorted(result.kinds.items())
             )
@@ -125,6 +177,8 @@ def main():
                 f"  {title}: {result.overall.recall:.1%} hidden, precision {result.precision or 0:.1%}"
                 f" ({kinds})"
             )
+        if inputs is given:
+            continue
         # Source files name their authors' real e-mail addresses, so those are no false alarms.
         alarms = sum("email" not in kind.lower() for spans in results["clean"][0] for _, _, kind in spans)
         print(f"  false alarms: {alarms / megabytes['clean']:.1f} per MB, in {megabytes['clean']:.1f} MB")

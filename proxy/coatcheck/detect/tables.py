@@ -8,11 +8,12 @@ Fill = Callable[[int, int, str], None]
 Cell = tuple[int, int]
 
 _MAX_HEADER = 2000
-_CELL_END = Pattern(r"""[\w .()/-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)""")
+_CELL_END = Pattern(r"""[\w .()/&\x1a-]{0,40}["'`*]{0,2} *(?:[,;|\t)]|\r?\n|</t[hd]>)""")
 _LINE_NUMBER = Pattern(LINE_NUMBER)
-_NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'-]{0,60})?")
-_HEADER = Pattern(r"[\w\s.,;|()/#%?'\"`*\[\]-]+")
-_SENTENCE = Pattern(r", .*\w{4}\.\Z|(?:\A|, )(?:[\w']+ ){4,}+[\w']+(?:, |\Z)")
+_NAME = Pattern(r"(?:[A-Za-z#_][\w .()/#%?'&+$\x1a-]{0,60})?")
+_HEADER = Pattern(r"[\w\s.,;|()/#%?'&+$\x1a\"`*\[\]-]+")
+_SENTENCE = Pattern(r" \w{4,20}\.\Z|(?:\A|, )(?:[\w']+ ){4,}+[\w']+(?:, |\Z)")
+_DATA = Pattern(r"\d\d|@")
 _RULER = Pattern(r"(?=[+|: \t]{0,8}[-=]{2})[-+=|: \t]{3,}\r?(?:\n|\Z)")
 _CELLS = {
     sign: Pattern(rf' *(?:"((?:[^"]|""){{0,2000}})" *(?=[{sign}\r\n]|\Z)|([^{sign}\r\n]*))')
@@ -52,9 +53,12 @@ def read(page: Page, start: int, end: int, fill: Fill) -> int:
     if not _HEADER.re.fullmatch(header):
         return line_end
     # Lists of names in source code are indented, or end in a comma.
-    if sign != "|" and (header[0].isspace() or header.endswith((",", ";", ")"))):
+    open_ended = header.endswith((",", ";")) and (
+        header[-1] != sign or sign + " " in header or header.count(sign) < 3
+    )
+    if sign != "|" and (header[0].isspace() or open_ended or (header[-1] == ")" and " (" not in header)):
         return line_end
-    if sign == "," and _SENTENCE.re.search(header):
+    if sign == "," and ", " in header and _SENTENCE.re.search(header):
         return line_end
     above = page.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2]
     if (
@@ -70,7 +74,10 @@ def read(page: Page, start: int, end: int, fill: Fill) -> int:
 
 
 def _is_row(line: str, sign: str) -> bool:
-    """A sentence that introduces a table can hold as many commas as its rows do."""
+    """A sentence or a title above a table can hold as many separators as its rows do."""
+    cells = line.strip().strip("|").split(sign)
+    if sum(bool(cell.strip()) for cell in cells) * 2 <= len(cells) + 1 and len(cells) > 2:
+        return False
     return sign != "," or (", " not in line and not line.endswith(":"))
 
 
@@ -84,9 +91,16 @@ def _fill_rows(page: Page, rows: Iterator[list[Cell]], fill: Fill) -> int:
     reached = header[-1][1] if header else 0
     if not all(map(_NAME.re.fullmatch, names)) or (names[-1:] == [""] and len(names) == 2):
         return reached
+    skipped = 0
     for row in rows:
         if len(row) != len(names):
+            if (skipped := skipped + 1) > 2 or len(names) < 3:
+                break
+            continue
+        # After a blank or broken line, a row with no digit may be prose or the next table's header.
+        if skipped and not _DATA.re.search(page.view, max(0, row[0][0]), row[-1][1]):
             break
+        skipped = 0
         for (start, end), name in zip(row, names, strict=True):
             if start < end and name:
                 fill(start, end, name)

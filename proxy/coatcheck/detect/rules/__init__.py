@@ -1,6 +1,7 @@
 """The built-in rules."""
 
 from coatcheck.detect.rules import (
+    address_labels,
     addresses,
     cards,
     credentials,
@@ -27,6 +28,7 @@ RULES = tuple(
         private_keys,
         passwords,
         addresses,
+        address_labels,
         traces,
         markings,
         people,

@@ -1,18 +1,15 @@
 """Street addresses of Poland, the rest of the EU, the UK and the US.
 
 The core of an address is a street and a number, known by its word for "street" or by the postcode
-after it. A flat, a postcode, a town and a country join it. After a label, a looser shape is enough.
+after it.
 """
 
-from coatcheck.detect.reading import undisguise
-from coatcheck.detect.rule import MASKED, Page, Pattern, Rule, phrases
-from coatcheck.detect.rules.literals import is_placeholder
+from coatcheck.detect.rule import Page, Pattern, Rule, phrases
+from coatcheck.detect.rules.localities import UNITS, extend, mark_address
 from coatcheck.detect.rules.streets import (
     CAPITAL,
-    COUNTRY,
     ENDINGS,
     ENGLISH,
-    ESTATE,
     GAP,
     GLUED,
     HOUSE,
@@ -22,78 +19,12 @@ from coatcheck.detect.rules.streets import (
     NUMBER_SIGN,
     POLISH,
     POSTCODE,
+    STATE,
     TOWN,
     TOWN_WORD,
     TRAILING,
     UNIT,
-    UNIT_WORD,
 )
-
-_UNITS = Pattern(rf"(?:(?: {TOWN})??\.?{GAP}?(?:{UNIT})){{0,5}}")
-_DISTRICT = rf"(?:(?:, {TOWN})? \({TOWN}\)| \d\d?(?: ?- ?{TOWN})?(?=[,;\r\n\"]|\.?\Z|\.\s))?"
-_LOCALITY = Pattern(
-    rf"\.?{GAP}(?:{POSTCODE}(?:,? {{1,2}}|\n(?=.{{3,30}}(?:\n\n|\n?\Z)))(?:'[st][ -])?{TOWN}{_DISTRICT}|"
-    rf"(?:{TOWN}(?: \d\d?)?{GAP}){{1,4}}"
-    rf"(?:(?<=[,\n] |[\w,]\n){POSTCODE} {TOWN}(?=[.,;\r\n\"]|\Z)|{POSTCODE})"
-    rf"(?! [a-z]+ \d)"
-    rf"|(?:\d\d-\d{{3}}|\d{{5}}) [a-z]{{3,20}}(?=[.,\n]|\Z)"
-    rf"|{POSTCODE}(?=[.,]|\s*\n|\Z)|(?:{TOWN}{GAP}){{1,3}}?{COUNTRY}\b)"
-)
-_NO_YEAR = r"(?!(?:19|20)\d\d [A-Z][a-z])"
-# A few words of any kind between a street and its postcode: a floor, a wing, a district.
-_BRIDGE = Pattern(
-    rf"(?:\.?[ ,]{{1,2}}[\w.'/#\x1a-]{{1,15}}+){{1,5}}?(?=, {_NO_YEAR}{POSTCODE} [A-Z]"
-    rf"|, {TOWN},? [A-Z]{{2}} \d{{5}})"
-)
-_TOWN_AFTER_UNIT = Pattern(rf"{GAP}(?:jud\. )?{TOWN}(?:, (?:jud\. )?{TOWN})?")
-_AFTER_POSTCODE = Pattern(rf"(?:(?<=, \d{{4}})|(?<=, \d{{5}}))(?<!, (?:19|20)\d\d) {TOWN}")
-_CROSSING = Pattern(rf" (?:and|&) {NAME}")
-_BARE_TOWN = Pattern(rf"\.?, {TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
-_ITS_COUNTRY = Pattern(rf"{GAP}{COUNTRY}\b")
-_BEFORE = Pattern(
-    rf"(?:\b{POSTCODE} {TOWN}(?:, ?|\n)|\b{ESTATE} {NAME}, (?:(?:{UNIT}),? )?|(?:{UNIT}),? (?:{TOWN}, )?"
-    rf"|{HOUSE})\Z"
-)
-_NEXT_COLUMN = Pattern(rf" [|/] ({POSTCODE} {TOWN})")
-_COMMENT = Pattern(r"(?m)^[ \t\d]*(?:/?\*|#|//|;|--|%)[^\n]*\Z")
-_LICENCE = Pattern(r"Public[\s*#/;%-]+License|Software[\s*#/;%-]+Foundation")
-
-
-def _in_a_licence(page: Page, at: int) -> bool:
-    """Every file of a project repeats the address in its licence notice."""
-    before = page.before(at, 400)
-    return bool(_LICENCE.re.search(before) and ("Foundation" in before[-60:] or _COMMENT.re.search(before)))
-
-
-def _canonical(page: Page, start: int, end: int) -> str:
-    return " ".join(undisguise(page.plain[start:end]).lower().split())
-
-
-def _extend(view: str, end: int) -> tuple[int, bool]:
-    """The end of the address whose street ends at `end`, and whether it has a postcode."""
-    unit_end = _UNITS.end(view, end)
-    located = _LOCALITY.end(view, unit_end)
-    if located == end:  # what read as a house number may be the postcode
-        located = _AFTER_POSTCODE.end(view, end)
-    if located == unit_end and (bridge := _BRIDGE.end(view, unit_end)) > unit_end:
-        located = _LOCALITY.end(view, bridge)
-    town = (_TOWN_AFTER_UNIT if unit_end > end else _BARE_TOWN).end(view, unit_end)
-    return _ITS_COUNTRY.end(view, located if located > unit_end else town), located > unit_end
-
-
-def _mark(page: Page, start: int, end: int, evident: bool = True) -> int:
-    if page.before(start, 1) in ", \n" and (
-        before := _BEFORE.re.search(page.view, max(0, start - 48), start)
-    ):
-        taken = any(first <= before.start() < last for first, last, *_ in page.marks[-4:])
-        start = start if taken else before.start()
-    if _in_a_licence(page, start):
-        return end
-    if town := _NEXT_COLUMN.re.match(page.view, end):  # marked apart, so that a table keeps its columns
-        page.mark(*town.span(1), "address", _canonical(page, *town.span(1)))
-    if page.before(start, 10) == "corner of ":
-        end = _CROSSING.end(page.view, end)
-    return page.mark(start, end, "address", _canonical(page, start, end), evident)
 
 
 def _street(
@@ -116,16 +47,16 @@ def _street(
             found = whole.re.match(view, cue_start)
         if not found or found.start() > cue_start:
             return None
-        end, located = _extend(view, found.end())
+        end, located = extend(view, found.end())
         if doubtful and not located and doubt.re.search(found[0]):
             introduced = _PREPOSITION.re.search(view, max(0, found.start() - 12), found.start())
             if not introduced or (
                 found[0].islower()
-                and not _UNITS.end(view, found.end()) > found.end()
+                and not UNITS.end(view, found.end()) > found.end()
                 and not _SURE.re.search(found[0])
             ):
                 return None
-        return _mark(page, found.start(), end)
+        return mark_address(page, found.start(), end)
 
     return Rule(("address",), read, examples, shape=cue, words=words)
 
@@ -137,65 +68,6 @@ _QUOTED = rf'(?:{NAME} )?"{NAME}"'
 _NOT_A_POSTCODE = rf"(?!\d{{4,5}} {TOWN_WORD}(?! ?\.? ?\d))"
 _COMPASS = r"(?:[NSEW]|[NS][EW]|North|South|East|West)\b"
 _LOWER_NAME = r"[a-z]{3,20}(?: [a-z]{2,20}){0,2}"
-
-_LABELLED = Pattern(
-    r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?:,? (?!is|to|table)[a-z]{1,18}){0,3}?"
-    r"(?:[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|(?<=adresem)|"
-    r"(?<=adres)|(?<=adresa|osoite|morada))\s{0,8}[\"']?"
-)
-_LINE = Pattern(rf"[^\n\r\"<>|;{{}}\[\]=(){MASKED}]{{4,160}}")
-_SENTENCE_END = Pattern(
-    r"(?<=[\w]{4})[.?!](?: |\Z)|[?!]|(?<=\d)\. [A-Z][a-z]* [a-z]|,? (?:and|but|so|or|oraz|NIP|PESEL"
-    r"|REGON|tel|phone|e-?mail|legitym\w+)\b|,? [\w-]+:|'(?:,|\Z)"
-)
-_LOOSE = Pattern(
-    rf"(?:\d{{1,6}}[A-Za-z]?,? ){{1,2}}[A-Za-z][A-Za-z'.-]+ [A-Za-z].*|\d{{1,5}} [A-Z][a-z]{{3,}}.*"
-    rf"|(?:[A-Za-z][A-Za-z'.-]*,? ){{1,5}}{NUMBER}(?:[,.].*| [A-Z\d].*| {UNIT_WORD}.*)?"
-    rf"|{POSTCODE} [A-Z].*\d.*|[A-Z].*(?:\d|,).*, {POSTCODE}(?:,? [A-Z].*)?"
-)
-_TECHNICAL = Pattern(
-    r"(?i)0x|\b0\b|\d\.\d+\.\d|@|_|://|\b(?:ip|ipv[46]|mac|port|bits?|bytes?|memory|line|page|range|e-?mail"
-    r"|must|should|not|per|either|of|the|is)\b"
-)
-_OTHER_ADDRESS = Pattern(
-    r"(?i)(?:\b|_)(?:ip|ipv\d|mac|e?-?mail|web|url|memory|base|virtual|server|host|remote|local|bind"
-    r"|wallet|contract)[ _-]?\Z"
-)
-_STREET_FIELD = Pattern(r"(?i)street|ulic[ae]|stra[sz]+e|straat|calle|line.?\d|addr\w*?.?\d")
-_WORDS_AND_NUMBERS = Pattern(r"[A-Za-z\d][A-Za-z\d\s,.'/#()-]{3,200}")
-_NOT_A_PLACE = Pattern(r"(?i).*(?:id|type|name|count|format|family|label|description|state|city|country)")
-
-
-def _read_labelled(page: Page, start: int, end: int) -> int | None:
-    view = page.view
-    if not (link := _LABELLED.re.match(view, end)) or not (line := _LINE.re.match(view, link.end())):
-        return None
-    if _OTHER_ADDRESS.re.search(view, max(0, start - 10), start) or _TECHNICAL.re.search(
-        link[0].replace("_", "").replace(" is", "")
-    ):
-        return None
-    first, last = line.span()
-    if view[first - 1] == view[last : last + 1] == '"':
-        _fill(page, first, last, view[start : link.end()].rstrip("\"':= \t\n"))
-        return last
-    if stop := _SENTENCE_END.re.search(view, first, last):
-        last = stop.start()
-    last = first + len(view[first:last].rstrip(" ,.'"))
-    if not _LOOSE.re.fullmatch(view, first, last) or _TECHNICAL.re.search(view, first, last):
-        return None
-    return _mark(page, first, _extend(view, last)[0], evident=False)
-
-
-def _fill(page: Page, start: int, end: int, label: str) -> None:
-    text = page.view[start:end]
-    if not _WORDS_AND_NUMBERS.re.fullmatch(text) or is_placeholder(text) or _NOT_A_PLACE.re.fullmatch(label):
-        return
-    numbered = any(map(str.isdigit, text)) and " " in text
-    if (numbered or (_STREET_FIELD.re.search(label) and text.istitle())) and not (
-        _TECHNICAL.re.search(text) and not text.istitle()
-    ):
-        page.mark(start, end, "address", _canonical(page, start, end))
-
 
 _BARE_STREET = (
     rf"(?![A-Z]{{1,3}} \d)(?:{HOUSE})?{NAME}(?: {TRAILING})?(?!\n){NUMBER_SIGN}{NUMBER}|{HOUSE}{NAME}"
@@ -226,9 +98,9 @@ def _read_before_postcode(page: Page, start: int, end: int) -> int | None:
         street = street if street and not _DATED.re.match(street[1]) else longer
     if not street or _HEADING.re.match(street[1]):
         return None
-    last, located = _extend(view, street.end(1))
+    last, located = extend(view, street.end(1))
     return (
-        _mark(page, street.start(), last)
+        mark_address(page, street.start(), last)
         if last > start and (located or _UNIT_FIRST.re.match(view, start))
         else None
     )
@@ -244,7 +116,7 @@ def _read_british(page: Page, start: int, end: int) -> int | None:
     if reached := _read_before_postcode(page, start, end):
         return reached
     house = _NAMED_HOUSE.re.search(page.view, max(0, start - 120), start + 1)
-    return _mark(page, house.start(), end) if house else None
+    return mark_address(page, house.start(), end) if house else None
 
 
 def _read_after_postcode(page: Page, start: int, _: int) -> int | None:
@@ -252,7 +124,7 @@ def _read_after_postcode(page: Page, start: int, _: int) -> int | None:
     if page.marks and page.marks[-1][1] > start:  # it ends an address that is already marked
         return None
     found = _TOWN_FIRST.re.match(page.view, start)
-    return _mark(page, start, _UNITS.end(page.view, found.end())) if found else None
+    return mark_address(page, start, UNITS.end(page.view, found.end())) if found else None
 
 
 def _read_located(page: Page, _: int, end: int) -> int | None:
@@ -260,7 +132,7 @@ def _read_located(page: Page, _: int, end: int) -> int | None:
     street = _PLACE.re.match(page.view, end)
     if not street or _HEADING.re.match(street[1]):
         return None
-    return _mark(page, street.start(1), _extend(page.view, street.end())[0], evident=False)
+    return mark_address(page, street.start(1), extend(page.view, street.end())[0], evident=False)
 
 
 _HEADING = Pattern(
@@ -272,13 +144,14 @@ _HEADING = Pattern(
 
 RULES = (
     _street(
-        rf"\b{POLISH}(?:\s|\b)(?:\"?[A-Z\d]|[a-z]{{1,5}}\. ?[A-Z])|\b[Uu]l\. [a-z]",
+        rf"\b{POLISH}(?:\s|\b)(?:\"?[A-Z\d]|[a-z]{{1,5}}\. ?[A-Z])|\b[Uu]l(?:\.|ic.) [a-z]",
         rf"(?<!et )(?<![./(])(?!(?:os|pl)\.[A-Z]\w*,|os\.[A-Z_]{{2}}){POLISH}(?:(?<=\.)\s?|\s)(?:{NAME}"
-        rf"|{_QUOTED}|"
+        rf"|{_QUOTED}|(?:(?<=[Uu]l\. )|(?<=[Uu]lic. ))(?:[a-z]{{4,12}} ){{1,2}}{NAME}|"
         rf"(?<=[Uu]l\. ){_LOWER_NAME}){NUMBER_SIGN}{NUMBER}|Ryn(?:ek|ku) {NUMBER}",
         "przy «ul. Długiej 12/4, 00-238 Warszawa», NIP",
         "«al. Jana Pawła II 43 m. 4» w Warszawie",
         "«31-120 Kraków, os. 3 Maja 7a»",
+        "w «Gdyni (81-300) przy ulicy świętej Anny 3»",
         "Smith et al. Nature 12",
     ),
     _street(
@@ -352,7 +225,8 @@ RULES = (
         shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]"
         r"|(?:, ?|\n| \x1a )(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?|[A-Z]{1,2}-\d{4,5})"
         r",? [A-Z][a-z]"
-        r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d| m\. \d|, [A-Z]{2},? \d{5}\b",
+        r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d| m\. \d"
+        rf"|, {STATE},? \d{{5}}\b",
     ),
     Rule(
         ("address",),
@@ -371,25 +245,5 @@ RULES = (
         meet {me,us} at; moved to; corner of; mieszka{,m,my} {przy,na,w,we}; wohn{e,t} {in der,am};
         habite au; vivo en; demeurant; bytem; woonachtig {aan de,op}; woon {aan de,op}; bor på;
         domicili{o en,ado en,ada en}; residente {in,en,na,em}""",
-    ),
-    Rule(
-        ("address",),
-        _read_labelled,
-        (
-            "Adres zamieszkania: «Wólka 12»",
-            '{"address1": "«975 Sunset»"}',
-            "My address is «5 Kestrel Rise».",
-            "IP address: 10.0.0.1",
-            "address = 5 * size",
-        ),
-        words="""address; addresses; addr; street; adres{,u,em,ie,se,sa,ss,as,e}; zam; zamieszka*;
-        zameldowan*; siedzib{a,ą,y}; ulica; anschrift; {liefer,rechnungs,wohn}{adresse,anschrift}; wohnhaft;
-        strasse; straße; domicil{e,io,iu}; dirección; indirizzo; residenza; morada; endereço; bydliště;
-        bydlisko; lakcím; cím; osoite; aadress; naslov; διεύθυνση; адрес; indirizz; seoladh;
-        {ship,deliver,bill} to; trval{ý,é} {pobyt,bydliště}; sídlo; székhely*; *lakcím; lakóhely; elukoht;
-        {leverans,faktura,post,gatu}adress{,e}; {woon,aflever,bezoek,factuur}adres; {katu,toimitus}osoite;
-        sede legale; siège social; prebivali{šte,šče}; dzīvesvieta; gyvenamoji vieta; ulice; straat; calle;
-        rue; utca; strada; gatuadress""",
-        fill=_fill,
     ),
 )

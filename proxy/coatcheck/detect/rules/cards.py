@@ -97,7 +97,7 @@ def _code_rule(value: str, words: str, *examples: str, needs_card: bool = False)
     whole = Pattern(value)
     after = Pattern(
         r"(?i)2?(?:[\W_]{1,6}(?:code|kod|number|nr|no|is|to|jest|date|on|le|el|il|am|ist|est?|"
-        r"(?:do |my |the )?(?:kart"
+        r"(?:for |of )?(?:do |my |the )?(?:kart"
         r"|card)[a-z]*|cv[vc]2?)(?![a-z]))"
         rf"{{0,4}}[\s\"':=#>()*|.-]{{1,12}}({value})(?![\w-]|[.,]\d)"
     )
@@ -211,7 +211,8 @@ RULES = (
     _code_rule(
         _EXPIRY,
         """exp; expir{e,y,es,ation,ing}; valid {thru,through,until}; ważn{a do,ości,ość}; gültig bis;
-        ablaufdatum; caduc{a,idad}; vencimiento; scadenza; validade; geldig tot; vervaldatum; platnost""",
+        ablaufdatum; caduc{a,idad}; vencimiento; scad; scadenza; validade; geldig tot; vervaldatum;
+        platnost""",
         "The card expires «09/28»",
         "The offer expires 09/28",
         needs_card=True,

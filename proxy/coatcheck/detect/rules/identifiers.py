@@ -40,7 +40,7 @@ def _read_zone(page: Page, start: int, end: int) -> int | None:
 
 _DAY, _MONTH = r"(?:0[1-9]|[12]\d|3[01])", r"(?:0[1-9]|1[0-2])"
 _EU_VAT = (
-    r"ATU\d{8}|(?:BE|BG|CZ|DE|DK|EE|EL|FI|HR|HU|IT|LT|LU|LV|MT|PL|PT|RO|SE|SI|SK) ?\d{8,12}|CY\d{8}[A-Z]"
+    r"ATU ?\d{8}|(?:BE|BG|CZ|DE|DK|EE|EL|FI|HR|HU|IT|LT|LU|LV|MT|PL|PT|RO|SE|SI|SK) ?\d{8,12}|CY\d{8}[A-Z]"
     r"|ES[A-Z\d]\d{7}[A-Z\d]|FR ?[A-Z\d]{2} ?\d{9}|IE\d{7}[A-Z]{1,2}|NL\d{9}B\d\d"
 )
 
@@ -117,7 +117,7 @@ _POLISH = (
         "paszport «ZS0000177»",
     ),
     Labelled("national_id", 5, 18, _like(r"\d{11,13}|[A-Z]{1,5}\d{6,12}[A-Z\d]{0,5}"), letters=True).rule(
-        """praw{o,a,em,ie} jazdy; driv{er,ers,er s,ing} licen{s,c}e*; führerschein*; permis de conduire;
+        """praw{o,a,em,ie} jazdy; driv{er,ers,er s,ing} licen{s,c}e*; führerschein*; permis {de conduire,n};
         rijbewijs*; patente {di guida,n}; dl {no,number}; vodičský preukaz; jogosítvány*; ajokort*; kørekort*;
         permis de conducere; {permiso,carnet} de conducir; carta de condução; řidičský průkaz;
         körkort*""",
@@ -136,7 +136,7 @@ _PERSONAL = (
     (
         """national {id,identity,identification}; identity {card,number,document}; id card;
         personal {id,code,number}; personal identi{ty,fication} {code,number}; government id; citizen id;
-        social insurance; medicare; medicaid; nss; utente; {cc,ci} n; n ss;
+        social insurance; medicare; medicaid; nss; nass; nuss; n sécu; my social; utente; {cc,ci} n; n ss;
         {cartão,carta,tarjeta,karta} {de identidad,sanitaria,pobytu,de residencia}; act de identitate;
         {szem,személyi} ig; sotu; pnr; documento d{,i} identità; residence permit; aufenthaltstitel;
          {medical record,health insurance} n{o,umber}; mrn""",
@@ -208,7 +208,7 @@ _TAX = (
         "Tax ID: «12-3456789»",
     ),
     (
-        "vat; vatin; ust id*; umsatzsteuer id*; uid nummer; tva; iva; btw {nummer,nr,id}; moms*; alv; "
+        "vat; vatin; ust id*; umsatzsteuer id*; uid n{r,ummer}; tva; iva; btw {nummer,nr,id}; moms*; alv; "
         "dph; ddv; pdv; "
         "pvm; pvn; kmkr",
         "eu.vat gb.vat",

@@ -41,8 +41,8 @@ _FOOTER = Pattern(
 )
 # What may stand above a marking: a title, a letterhead, a field or a rule, but no sentence and no request.
 _HEADING = Pattern(
-    rf"(?:{LINE_NUMBER})?[ \t]*(?:[#*=_~ -]*"
-    rf"|[#*= ]*[A-Z\d][^\n\"{MASKED}]{{0,120}}?(?:[^\s.:?!,;]|\b\w{{1,3}}\.))\s*"
+    rf"(?:{LINE_NUMBER})?[ \t]*+(?:[#*=_~ -]*+"
+    rf"|[#*= ]*+[A-Z\d][^\n\"{MASKED}]{{0,120}}?(?:[^\s.:?!,;]|\b\w{{1,3}}\.))\s*"
 )
 _REQUEST = Pattern(
     r"(?i)\b(?:this|these|that|it|me|my|you|i|please|following|below|here|hi|hello|thanks|summari[sz]e"

@@ -35,7 +35,7 @@ _ARGUMENT = Pattern(r"""["']\s*,\s*(?=["'])|\(@?(?=["'])|[ \t]*(?=["'])""")
 _SPOKEN = Pattern(
     r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'\"-]{1,30}){1,4}?| api| dostepu| administratora"
     r"| uzytkownika)?"
-    r"(?:(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|e|je|ar|er|on|este"
+    r"(?:'s |(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|e|je|ar|er|on|este"
     r"|now|teraz|set|changed|-)){1,3}:?\s|:)\s{0,3}"
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
@@ -176,7 +176,7 @@ def _read_unassigned(page: Page, name_start: int, name_end: int, name: str, leve
     """A name and a value with no sign between them: a flag, a call, a directive or a sentence."""
     view = page.view
     flag = name.startswith("-")
-    link = _ARGUMENT.re.match(view, name_end)
+    link = None if view.startswith("'s ", name_end) else _ARGUMENT.re.match(view, name_end)
     listed = link and "," in link[0]
     if name in ("pass", "Pass") and not _ONLY_A_PASSWORD.re.match(view, name_end):
         return None  # a keyword or a verb
@@ -329,6 +329,7 @@ RULES = (
             'variable "db_password" {\n  default = "«abc»"\n}',
             "sonar.login=«<H40>»",
             "  -W, --password       force password prompt\n  --private-key=FILE   private key file",
+            "the password's «Winter24!» and the password's length",
             "The password is required.",
         ),
         words=CUES,

@@ -245,7 +245,8 @@ _NUMBER_THEN_NAME = Pattern(r"[\w.+-]++[ ,;|\t\n]{1,3}\d")  # backwards from the
 
 def _fill(page: Page, start: int, end: int, label: str) -> None:
     if not _OTHER_SUBJECT.re.search(label):
-        _take(page, start, end, 7)
+        whole, _, decimals = page.view[start:end].partition(".")  # as spreadsheets export a number
+        _take(page, start, start + len(whole) if decimals in ("0", "00") else end, 7)
 
 
 RULES = (
@@ -307,8 +308,8 @@ RULES = (
         mobil; mobilnummer; cell; fax; faks*; msisdn; whatsapp; hotline; landline; contact n{o,umber};
         komór{ka,ki,kę,kowy}; kom; infolini*; {numer,numerem,nr} kontaktow*; handy; handynummer; rufnummer;
         móvil; portable; cellulare; telemóvel; gsm; puhelin*; puh; tālr; tālrun*; τηλ; τηλέφων*; κινητό; тел;
-        guthán; tfno; telf; tfn; tlm; telefax; mobiel*; mobil{telefon,szám,nr,ni,ny}*; mobitel; celular;
-        durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
+        guthán; tfno; telf; tfn; tlm; telefax; mobiel*; mobil{telefon,szám,nr,n,en,u}*; σταθερό; mobitel;
+        celular; durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
         fill=_fill,
     ),
     Rule(

@@ -13,10 +13,10 @@ POLISH = _either("""ul.; ul; ulic{a,y,ę,ą}; al.; alej{a,e,i,ę,ą,ach}; alei; 
 LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allée; impasse; chemin; quai;
     cours; via; viale; vicolo; piazza; piazzale; corso; largo; strada; calle; c/; carrer; paseo; plaza;
     plaça; camino; carretera; ronda; rua; travessa; praça; estrada; alameda; str.; bulevardul; calea; aleea;
-    ulice; náměstí; nám.; námestie; třída; trg; бул.; οδός; λεωφόρος; triq; sráid; πλατεία; rambla; passeig;
-    place; route; square; chaussée; piața; straße; c.so; p.zza; p.za; v.le; contrada; borgo; lungomare;
-    salita; strada statale; callejón; pasaje; glorieta; cuesta; urbanización; travesía; avinguda; ctra.;
-    pza.; pº; beco; calçada; praceta; b-dul; bdul; șoseaua; șos.; intrarea; splaiul; drumul;
+    ulice; náměstí; nám.; námestie; třída; trg; бул.; οδό{,ς,ύ}; λεωφόρος; triq; sráid; πλατεία; rambla;
+    passeig; place; route; square; chaussée; piața; straße; c.so; p.zza; p.za; v.le; contrada; borgo;
+    lungomare; salita; strada statale; callejón; pasaje; glorieta; cuesta; urbanización; travesía; avinguda;
+    ctra.; pza.; pº; beco; calçada; praceta; b-dul; bdul; șoseaua; șos.; intrarea; splaiul; drumul;
     λεωφ.; λ.; жк; ж.к.;
     faubourg; lieu-dit; résidence; ruelle; sentier; esplanade; nábřeží; nábrežie; sídliště; sídlisko;
     tř.; loc.; località; frazione; fraz.""")
@@ -46,6 +46,13 @@ COUNTRY = _either("""Poland; Polska; Germany; Deutschland; France; Spain; Españ
     Czech Republic; Czechia; Slovakia; Hungary; Romania; Bulgaria; Greece; Croatia; Slovenia; Sweden;
     Sverige; Denmark; Danmark; Finland; Suomi; Norway; Estonia; Latvia; Lithuania; Ireland; Luxembourg;
     Malta; Cyprus; United Kingdom; UK; England; Scotland; Wales; United States; USA; Canada; Australia""")
+STATE = (
+    "(?:Alabama|Alaska|Arizona|Arkansas|California|Colorado|Connecticut|Delaware|Florida|Georgia|Hawaii|Idaho"
+    "|Illinois|Indiana|Iowa|Kansas|Kentucky|Louisiana|Maine|Maryland|Massachusetts|Michigan|Minnesota"
+    "|Mississippi|Missouri|Montana|Nebraska|Nevada|New (?:Hampshire|Jersey|Mexico|York)|Ohio|Oklahoma|Oregon"
+    "|(?:North|South) (?:Carolina|Dakota)|Pennsylvania|Rhode Island|Tennessee|Texas|Utah|Vermont"
+    "|(?:West )?Virginia|Washington|Wisconsin|Wyoming|[A-Z]{2})"
+)
 
 _PARTICLE = (
     r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
@@ -54,7 +61,7 @@ _PARTICLE = (
 CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
 _TITLE = r"(?:sw|sv|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
 NAME = (
-    rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}{CAPITAL}"
+    rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}(?:(?:de|van) )?{CAPITAL}"
     rf"(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{CAPITAL}){{0,4}}"
 )
 NUMBER = (
@@ -62,7 +69,7 @@ NUMBER = (
     r"(?: ?[/-] ?\d{1,4}[A-Za-z]?|/[A-Za-z]\d{0,3}|-[A-Z]{1,3}){0,2}|[sS]/[nN])(?![\w%]|[.:]\d)"
 )
 NUMBER_SIGN = (
-    r"(?: \d{4} r(?:\.|oku))?(?:,?\s|, ?)(?:(?i:nr|no|n|numer|num|numero|c|c\. ?p)\.?[o\x1a]? ?|# ?)?"
+    r"(?: \d{4} r(?:\.|oku))?(?:,?\s|, ?)(?:(?i:nr|no|n|km|numer|num|numero|c|c\. ?p)\.?[o\x1a]? ?|# ?)?"
 )
 UNIT = (
     rf"(?:\b{UNIT_WORD}\.? ?(?:nr |#)?|#)(?:[A-Z]?\d{{1,5}}[A-Za-z]?|[A-Z])\b"

@@ -1,0 +1,92 @@
+"""After a label, a key or a column's header, a name and a number are enough for an address."""
+
+from coatcheck.detect.rule import MASKED, Page, Pattern, Rule
+from coatcheck.detect.rules.literals import is_placeholder
+from coatcheck.detect.rules.localities import canonical, extend, mark_address
+from coatcheck.detect.rules.streets import (
+    NUMBER,
+    POSTCODE,
+    UNIT_WORD,
+)
+
+_LABELLED = Pattern(
+    r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?:,? (?!is|to|table)[a-z]{1,18}){0,3}?"
+    r"(?:[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|(?<=adresem)|"
+    r"(?<=adres)|(?<=adresa|osoite|morada))\s{0,8}[\"']?"
+)
+_LINE = Pattern(rf"[^\n\r\"<>|;{{}}\[\]=(){MASKED}]{{4,160}}")
+_SENTENCE_END = Pattern(
+    r"(?<=[\w]{4})[.?!](?: |\Z)|[?!]|(?<=\d)\. [A-Z][a-z]* [a-z]|,? (?:and|but|so|or|oraz|NIP|PESEL"
+    r"|REGON|tel|phone|e-?mail|legitym\w+)\b|,? [\w-]+:|'(?:,|\Z)"
+)
+_LOOSE = Pattern(
+    rf"(?:\d{{1,6}}[A-Za-z]?,? ){{1,2}}[A-Za-z][A-Za-z'.-]+ [A-Za-z].*|\d{{1,5}} [A-Z][a-z]{{3,}}.*"
+    rf"|(?:[A-Za-z][A-Za-z'.-]*,? ){{1,5}}{NUMBER}(?:[,.].*| [A-Z\d].*| {UNIT_WORD}.*)?"
+    rf"|{POSTCODE} [A-Z].*\d.*|[A-Z].*(?:\d|,).*, {POSTCODE}(?:,? [A-Z].*)?"
+)
+_TECHNICAL = Pattern(
+    r"(?i)0x|\b0\b|\d\.\d+\.\d|@|_|://|\b(?:ip|ipv[46]|mac|port|bits?|bytes?|memory|line|page|range|e-?mail"
+    r"|must|should|not|per|either|of|the|is)\b"
+)
+_OTHER_ADDRESS = Pattern(
+    r"(?i)(?:\b|_)(?:ip|ipv\d|mac|e?-?mail|web|url|memory|base|virtual|server|host|remote|local|bind"
+    r"|wallet|contract)[ _-]?\Z"
+)
+_STREET_FIELD = Pattern(r"(?i)street|ulic[ae]|stra[sz]+e|straat|calle|line.?\d|addr\w*?.?\d")
+_WORDS_AND_NUMBERS = Pattern(r"[A-Za-z\d][A-Za-z\d\s,.'/#()-]{3,200}")
+_NOT_A_PLACE = Pattern(r"(?i).*(?:id|type|name|count|format|family|label|description|state|city|country)")
+
+
+def _read_labelled(page: Page, start: int, end: int) -> int | None:
+    view = page.view
+    if not (link := _LABELLED.re.match(view, end)) or not (line := _LINE.re.match(view, link.end())):
+        return None
+    if _OTHER_ADDRESS.re.search(view, max(0, start - 10), start) or _TECHNICAL.re.search(
+        link[0].replace("_", "").replace(" is", "")
+    ):
+        return None
+    first, last = line.span()
+    if view[first - 1] == view[last : last + 1] == '"':
+        _fill(page, first, last, view[start : link.end()].rstrip("\"':= \t\n"))
+        return last
+    if stop := _SENTENCE_END.re.search(view, first, last):
+        last = stop.start()
+    last = first + len(view[first:last].rstrip(" ,.'"))
+    if not _LOOSE.re.fullmatch(view, first, last) or _TECHNICAL.re.search(view, first, last):
+        return None
+    return mark_address(page, first, extend(view, last)[0], evident=False)
+
+
+def _fill(page: Page, start: int, end: int, label: str) -> None:
+    text = page.view[start:end]
+    if not _WORDS_AND_NUMBERS.re.fullmatch(text) or is_placeholder(text) or _NOT_A_PLACE.re.fullmatch(label):
+        return
+    numbered = any(map(str.isdigit, text)) and " " in text
+    if (numbered or (_STREET_FIELD.re.search(label) and text.istitle())) and not (
+        _TECHNICAL.re.search(text) and not text.istitle()
+    ):
+        page.mark(start, end, "address", canonical(page, start, end))
+
+
+RULES = (
+    Rule(
+        ("address",),
+        _read_labelled,
+        (
+            "Adres zamieszkania: «Wólka 12»",
+            '{"address1": "«975 Sunset»"}',
+            "My address is «5 Kestrel Rise».",
+            "IP address: 10.0.0.1",
+            "address = 5 * size",
+        ),
+        words="""address; addresses; addr; street; adres{,u,em,ie,se,sa,ss,as,e}; zam; zamieszka*;
+        zameldowan*; siedzib{a,ą,y}; ulica; anschrift; {liefer,rechnungs,wohn}{adresse,anschrift}; wohnhaft;
+        strasse; straße; domicil{e,io,iu}; dirección; indirizzo; residenza; morada; endereço; bydliště;
+        bydlisko; lakcím; cím; osoite; aadress; naslov; διεύθυνση; адрес; indirizz; seoladh;
+        {ship,deliver,bill} to; trval{ý,é} {pobyt,bydliště}; sídlo; székhely*; *lakcím; lakóhely; elukoht;
+        {leverans,faktura,post,gatu}adress{,e}; {woon,aflever,bezoek,factuur}adres; {katu,toimitus}osoite;
+        sede legale; siège social; prebivali{šte,šče}; dzīvesvieta; gyvenamoji vieta; ulice; straat; calle;
+        rue; utca; strada; gatuadress""",
+        fill=_fill,
+    ),
+)

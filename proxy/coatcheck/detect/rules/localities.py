@@ -1,0 +1,81 @@
+"""How far an address reaches around its street: a flat, a postcode, a town and a country."""
+
+from coatcheck.detect.reading import undisguise
+from coatcheck.detect.rule import Page, Pattern
+from coatcheck.detect.rules.streets import (
+    COUNTRY,
+    ESTATE,
+    GAP,
+    HOUSE,
+    NAME,
+    POSTCODE,
+    TOWN,
+    UNIT,
+)
+
+UNITS = Pattern(rf"(?:(?: {TOWN})??\.?{GAP}?(?:{UNIT})){{0,5}}")
+_DISTRICT = rf"(?:(?:, {TOWN})? \({TOWN}\)| \d\d?(?: ?- ?{TOWN})?(?=[,;\r\n\"]|\.?\Z|\.\s))?"
+_LOCALITY = Pattern(
+    rf"\.?{GAP}(?:{POSTCODE}(?:,? {{1,2}}|\n(?=.{{3,30}}(?:\n\n|\n?\Z)))(?:'[st][ -])?{TOWN}{_DISTRICT}|"
+    rf"(?:{TOWN}(?: \d\d?)?{GAP}){{1,4}}"
+    rf"(?:(?<=[,\n] |[\w,]\n){POSTCODE} {TOWN}(?=[.,;\r\n\"]|\Z)|{POSTCODE})"
+    rf"(?! [a-z]+ \d)"
+    rf"|(?:\d\d-\d{{3}}|\d{{5}}) [a-z]{{3,20}}(?=[.,\n]|\Z)"
+    rf"|{POSTCODE}(?=[.,]|\s*\n|\Z)|(?:{TOWN}{GAP}){{1,3}}?{COUNTRY}\b)"
+)
+_NO_YEAR = r"(?!(?:19|20)\d\d [A-Z][a-z])"
+# A few words of any kind between a street and its postcode: a floor, a wing, a district.
+_BRIDGE = Pattern(
+    rf"(?:\.?[ ,]{{1,2}}[\w.'/#\x1a-]{{1,15}}+){{1,5}}?(?=, {_NO_YEAR}{POSTCODE} [A-Z]"
+    rf"|, {TOWN},? [A-Z]{{2}} \d{{5}})"
+)
+_TOWN_AFTER_UNIT = Pattern(rf"{GAP}(?:jud\. )?{TOWN}(?:, (?:jud\. )?{TOWN})?")
+_AFTER_POSTCODE = Pattern(rf"(?:(?<=, \d{{4}})|(?<=, \d{{5}}))(?<!, (?:19|20)\d\d) {TOWN}")
+_CROSSING = Pattern(rf" (?:and|&) {NAME}")
+_BARE_TOWN = Pattern(rf"\.?, {TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
+_ITS_COUNTRY = Pattern(rf"{GAP}{COUNTRY}\b")
+_BEFORE = Pattern(
+    rf"(?:\b(?:{POSTCODE} {TOWN}|{TOWN} \({POSTCODE}\))(?:, ?|\n|,? (?:przy|aan de) )"
+    rf"|\b{ESTATE} {NAME}, (?:(?:{UNIT}),? )?|(?:{UNIT}),? (?:(?:The )?{TOWN}, )?"
+    rf"|{HOUSE})\Z"
+)
+_NEXT_COLUMN = Pattern(rf" [|/] ({POSTCODE} {TOWN})")
+_COMMENT = Pattern(r"(?m)^[ \t\d]*(?:/?\*|#|//|;|--|%)[^\n]*\Z")
+_LICENCE = Pattern(r"Public[\s*#/;%-]+License|Software[\s*#/;%-]+Foundation")
+
+
+def _in_a_licence(page: Page, at: int) -> bool:
+    """Every file of a project repeats the address in its licence notice."""
+    before = page.before(at, 400)
+    return bool(_LICENCE.re.search(before) and ("Foundation" in before[-60:] or _COMMENT.re.search(before)))
+
+
+def canonical(page: Page, start: int, end: int) -> str:
+    return " ".join(undisguise(page.plain[start:end]).lower().split())
+
+
+def extend(view: str, end: int) -> tuple[int, bool]:
+    """The end of the address whose street ends at `end`, and whether it has a postcode."""
+    unit_end = UNITS.end(view, end)
+    located = _LOCALITY.end(view, unit_end)
+    if located == end:  # what read as a house number may be the postcode
+        located = _AFTER_POSTCODE.end(view, end)
+    if located == unit_end and (bridge := _BRIDGE.end(view, unit_end)) > unit_end:
+        located = _LOCALITY.end(view, bridge)
+    town = (_TOWN_AFTER_UNIT if unit_end > end else _BARE_TOWN).end(view, unit_end)
+    return _ITS_COUNTRY.end(view, located if located > unit_end else town), located > unit_end
+
+
+def mark_address(page: Page, start: int, end: int, evident: bool = True) -> int:
+    if page.before(start, 1) in ", \n" and (
+        before := _BEFORE.re.search(page.view, max(0, start - 48), start)
+    ):
+        taken = any(first <= before.start() < last for first, last, *_ in page.marks[-4:])
+        start = start if taken else before.start()
+    if _in_a_licence(page, start):
+        return end
+    if town := _NEXT_COLUMN.re.match(page.view, end):  # marked apart, so that a table keeps its columns
+        page.mark(*town.span(1), "address", canonical(page, *town.span(1)))
+    if page.before(start, 10) == "corner of ":
+        end = _CROSSING.end(page.view, end)
+    return page.mark(start, end, "address", canonical(page, start, end), evident)
