@@ -57,7 +57,7 @@ def credsweeper():
     def scan(text):
         sweeper.credential_manager.clear_credentials()
         sweeper.scan([StringContentProvider(text.splitlines())], None)
-        sweeper.post_processing()
+        sweeper.post_processing(None)
         found = sweeper.credential_manager.get_credentials()
         return places(text, [line.value for candidate in found for line in candidate.line_data_list])
 

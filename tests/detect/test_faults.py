@@ -109,6 +109,7 @@ FOUND = [
     "Staff,,\nid,phone,password\n10,«601234567».0,«abc»\n\nbroken\n11,«602345678»,«def»\n\nThanks,all,bye",
     "id;user;password;\n1;ann;«abc»;\n",
     "id,user,password (old)\n1,ann,«abc1»\n",
+    "\x1b[31m«4111111111111111»\x1b[0m \x1b[1;32m«ann@corp.test»\x1b[0m",
     "Plik PESEL-«44051401358».pdf",
     "NIP-«1234563218» NIP-«8567346215» NIP-«1234563219»",
     "".join(f"order={4111111111111112 + n}\n" for n in range(6)) + "paid with «4111111111111111»",

@@ -17,6 +17,7 @@ MASKED = "\x01"  # in a page's view, each character of a token that was already 
 # A line break, with the number that a file viewer or grep puts before the next line.
 LINE_NUMBER = r" *L?\d{1,6}(?:\t|: ?| ?\| ?)"  # as file-reading tools print them
 NEWLINE = rf"[ \t]*\r?\n(?:{LINE_NUMBER})?[ \t]*"
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 
 
 class Pattern:
@@ -41,6 +42,8 @@ class Page(Reading):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
+        if "\x1b" in self.view:  # a terminal's colour code ends in a letter, which would join the next word
+            self.view = _COLOUR.sub(lambda code: " " * len(code[0]), self.view)
         self.marks: list[tuple[int, int, str, str, bool]] = []
         self.settled: dict[tuple[int, str], int] = {}  # by start and kind: ends that no label can change
 

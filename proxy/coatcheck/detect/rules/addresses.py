@@ -179,7 +179,7 @@ RULES = (
         "the 3 best way to close",
         back=6,
         doubtful=r"^\S+ (?:\d+ )?[a-z]"
-        r"|(?i:\b(?:close|row|walk|way|place|drive|court|square|circle|pl|dr|ct|hill|trail|sq|ln))\Z",
+        r"|(?i:\b(?:close|row|walk|way|place|drive|court|square|circle|pl|dr|ct|hill|gate|trail|sq|ln))\Z",
     ),
     _street(
         r"[a-z](?:str|-Str)\.? ?\d",
@@ -199,7 +199,8 @@ RULES = (
     ),
     _street(
         rf"[a-z] {TRAILING} \d",
-        rf"(?:{HOUSE})?(?<![\w.-])(?:{CAPITAL} ){{1,2}}(?:[a-z]{{4,12}} (?=ut))?{TRAILING} {NUMBER}",
+        rf"(?:{HOUSE})?(?<![\w.-])(?:{CAPITAL} ){{1,2}}(?:[a-z]{{4,16}} (?=ut|u\.|ter|koz"
+        rf"|kor))?{TRAILING} {NUMBER}",
         "«Berliner Straße 12a»",
         "«Leopoldstr. 154» | «D-80804 München»",
         "«Andrássy út 60»",

@@ -108,7 +108,7 @@ def passes_by_chance(page: Page, start: int, end: int, check: Callable[[str], bo
 def _among_codes(page: Page, at: int, check: Callable[[str], bool]) -> bool:
     """`NIP-123…` is a label and a typo, unless it is one of several such codes and none of them is valid."""
     codes = _REFERENCE_CODE.re.findall(page.view, max(0, at - _NEIGHBOURHOOD), at + _NEIGHBOURHOOD)
-    return len(codes) > 2 and not any(check(compact(code)) for code in codes)
+    return len(codes) > 2 and not any(check(compact(code)) for code in codes[:8])
 
 
 def shaped(kind: str, shape: str, check: Callable[[str], bool], *examples: str) -> Rule:

@@ -36,7 +36,7 @@ _SPOKEN = Pattern(
     r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'\"-]{1,30}){1,4}?| api| dostepu| administratora"
     r"| uzytkownika)?"
     r"(?:'s |(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|e|je|ar|er|on|este"
-    r"|now|teraz|set|changed|-)){1,3}:?\s|:)\s{0,3}"
+    r"|now|teraz|set|sent|reset|changed|-)){1,3}:?\s|:)\s{0,3}"
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
 _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")

@@ -308,8 +308,8 @@ RULES = (
         mobil; mobilnummer; cell; fax; faks*; msisdn; whatsapp; hotline; landline; contact n{o,umber};
         komór{ka,ki,kę,kowy}; kom; infolini*; {numer,numerem,nr} kontaktow*; handy; handynummer; rufnummer;
         móvil; portable; cellulare; telemóvel; gsm; puhelin*; puh; tālr; tālrun*; τηλ; τηλέφων*; κινητό; тел;
-        guthán; tfno; telf; tfn; tlm; telefax; mobiel*; mobil{telefon,szám,nr,n,en,u}*; σταθερό; mobitel;
-        celular; durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
+        guthán; tfno; telf; telef; tfn; tlm; telefax; mobiel*; mobil{telefon,szám,nr,n,en,u}*; σταθερό;
+        mobitel; celular; durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
         fill=_fill,
     ),
     Rule(

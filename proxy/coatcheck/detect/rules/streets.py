@@ -22,7 +22,7 @@ LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allé
     tř.; loc.; località; frazione; fraz.""")
 ENGLISH = _either("""street; st; avenue; ave; road; rd; boulevard; blvd; lane; ln; drive; dr; court; ct;
     place; pl; square; sq; terrace; way; parkway; pkwy; highway; hwy; circle; cir; crescent; close; gardens;
-    grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf""")
+    grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf; gate""")
 ENDINGS = """strasse; straße;  gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
     gracht; kade; dijk; singel; dreef; gatan; vägen; gränd; torget; gade; vej; vænget; stræde; veien; vegen;
     gata; katu; kuja; polku; vei; vegur; braut; stræti; stigen; backen; steig; pfad; chaussee; markt; ntie;
@@ -83,10 +83,10 @@ HOUSE = (
 )
 POSTCODE = (
     r"(?:\d\d-\d{3}|\d{4}-\d{3}|\d{5}(?:-\d{4})?|\d{4} ?[A-Z]{2}(?=,?\s+[A-Z'])|\d{3} \d\d|"
-    r"T\.?K\.? ?\d{3} ?\d\d|(?:[A-Z]{1,2}-)?\d{4,6}"
+    r"(?:T\.?K|C\.?P|CAP)\.? ?\d{3} ?\d\d|(?:[A-Z]{1,2}-)?\d{4,6}"
     r"|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|[A-Z]\d\d [A-Z\d]{4})(?![\w/-]|[.:]\d)"
 )
-_NOT_A_TOWN = r"(?!(?:NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
+_NOT_A_TOWN = r"(?!(?:C\.?P|NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
 TOWN_WORD = rf"{_NOT_A_TOWN}(?:St\. )?{CAPITAL}(?![\w@:'-])"
 TOWN = rf"{TOWN_WORD}(?: (?:{_PARTICLE} ){{0,2}}{TOWN_WORD}){{0,3}}"
 GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?| ?\.?,,? ?| [\x1a-] | {{1,2}})"
