@@ -360,3 +360,10 @@ def test_media_is_refused_when_new_and_withheld_when_old(make_agent, api, provid
 def test_policy_can_allow_media(make_agent, api, provider, start):
     make_agent(api, False, on=start("media: allow")).say([IMAGES[api]])
     assert json.dumps(IMAGES[api]) in provider.last.text
+
+
+def test_media_in_an_unknown_field_is_media_too(proxy, provider):
+    message = user("What is this?") | {"images": [data_url("image/png", PNG)]}
+    assert chat(proxy, message).json()["error"]["code"] == "media"
+    chat(proxy, message, {"role": "assistant", "content": "A cat."}, user("Thanks."))
+    assert "withheld a data URL" in provider.last.body["messages"][0]["images"][0]

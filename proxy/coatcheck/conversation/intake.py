@@ -99,7 +99,7 @@ class Intake:
         turns = self._request.turns
         if self.recall.sizes[index] > answers.LONGEST_TURN:
             return None
-        if before := next((turn for turn in reversed(turns[:index]) if turn.role != "system"), None):
+        if before := next((turns[i] for i in reversed(range(index)) if turns[i].role != "system"), None):
             reply = before.messages if before.role == "assistant" else []
         else:
             reply = next(
@@ -227,9 +227,7 @@ class Intake:
             prefix.widen(slot)
         folded = []
         if turn.role == "user" and self.ending.readable:
-            answered = bool(self.past) or any(
-                turn.role == "assistant" for turn in self._request.turns[:index]
-            )
+            answered = bool(self.past) or any(record.role == "assistant" for record in self.records)
             folded = self.folder.fold(messages, self._calls(), f"turn {index + 1}", answered)
             scope.changes.folded += folded
         if before and before.operations:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
+import msgspec
+
 from coatcheck import tokens
 from coatcheck.detect import Known, Span, merge, spreads
 from coatcheck.errors import Refused
@@ -32,8 +34,7 @@ class Findings:
     withheld: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(msgspec.Struct, frozen=True):
     """Where the text stands."""
 
     name: str

@@ -1,10 +1,9 @@
 """A tool call, in no API's terms."""
 
-from dataclasses import dataclass
+import msgspec
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+class Call(msgspec.Struct, frozen=True):
     id: str
     name: str
     arguments: str

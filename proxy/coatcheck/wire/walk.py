@@ -18,9 +18,8 @@ from coatcheck.wire.json import Json
 
 MAX_DEPTH = 100
 _WORD = re.compile(r"[a-z_]{1,48}(_20\d{6})?")
-_VALUE_KEYS = frozenset(
-    {"default", "const", "example", "examples", "value", "Value"}
-)  # labelled from outside
+_MEDIA_URL = re.compile(r"data:(?:image/|audio/|video/|application/pdf)[^,]{0,99};base64,[\w+/=-]*+\Z")
+_VALUE_KEYS = {"default", "const", "example", "examples", "value", "Value"}  # labelled from outside
 _NAME_KEYS = ("name", "Name", "key", "Key", "label", "field")
 
 
@@ -65,6 +64,8 @@ def rewrite(node: Json, rule: Rule, visitor: Visitor, label: str = "", depth: in
     if kind is str:
         if rule is ID or (rule is WORD and _WORD.fullmatch(node)):
             return node
+        if node.startswith("data:") and _MEDIA_URL.match(node):  # in a field that no adapter knows
+            return visitor.media(Media("a data URL", "", None)) or node
         return visitor.text(node, label)
     if depth > MAX_DEPTH:
         raise Refused("too_deep", f"The request is nested more than {MAX_DEPTH} levels deep.")

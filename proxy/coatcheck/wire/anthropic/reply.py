@@ -1,6 +1,8 @@
 """Messages replies, whole and streamed."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from coatcheck.errors import Refused
 from coatcheck.wire.call import Call

@@ -19,6 +19,7 @@ class ChatRelay(Relay):
 
     def begin(self) -> None:
         super().begin()
+        self._flowing = False  # one choice is streaming text that needs no change
         self._lanes: dict[int, Lane] = {}
         self._body: dict[str, Json] = {}  # the whole reply, or the chunk that the last frames copy
         self._usage: dict[str, Json] | None = None
@@ -36,6 +37,8 @@ class ChatRelay(Relay):
             self.done = True
             return b""
         chunk = loads(data)
+        if self._flowing and self._is_more_text(chunk) and "\n" not in data:
+            return b"data: %b\n\n" % data.encode()
         if chunk.get("error"):
             raise UpstreamError(frame(chunk))
         if self.round and self.id:
@@ -54,6 +57,17 @@ class ChatRelay(Relay):
         self._body = self._body or chunk
         chunk["choices"] = [live for choice in choices if (live := self._take(choice, chunk, data))]
         return frame(chunk) if chunk["choices"] else b""
+
+    def _is_more_text(self, chunk: dict[str, Json]) -> bool:
+        """Nearly every chunk only adds text, and passes as it came once that is recorded."""
+        if len(choices := chunk.get("choices") or []) != 1 or chunk.get("usage") or chunk.get("error"):
+            return False
+        delta = choices[0].get("delta") or {}
+        if len(delta) != 1 or type(delta.get("content")) is not str or choices[0].get("finish_reason"):
+            return False
+        self._lanes[0].deltas.append(delta)
+        self._said[0].append(delta["content"])
+        return True
 
     def _take(self, choice: dict[str, Json], chunk: dict[str, Json], data: str) -> dict[str, Json] | None:
         """Record one choice of a chunk, and return what of it may pass now."""
@@ -75,6 +89,7 @@ class ChatRelay(Relay):
             if self.prose:
                 text = self.prose.feed(index, text)
             lane.spoke = True
+            self._flowing = not (index or self.round or self.prose) and self.request.choices == 1
             said.append(text)
             if text is not live["content"]:
                 live = live | {"content": text}
