@@ -43,7 +43,10 @@ _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
 _ONLY_A_PASSWORD = Pattern(r" (?:- |[A-Za-z]{4,}\d+\S?(?:\n|\Z))")
 _FALLBACK = Pattern(r"""(?:["']\)|["']\])? (?:\|\||\?\?|or) (?=["'])""")
 # What a program that handles passwords names after them: a route, a selector, a constant.
-_PART_OF_A_PROGRAM = Pattern(r"/[a-z]+(?:/[a-z][\w.@-]*)+/?|[#./][a-z_-]*pass[a-z_/-]*|[A-Z]{2,}_\w+,\d+L?")
+_PART_OF_A_PROGRAM = Pattern(
+    r"/[a-z]+(?:/[a-z][\w.@-]*)+/?|[#./][a-z_-]*pass[a-z_/-]*|[A-Z]{2,}_\w+,\d+L?"
+    r"|(?:_[a-z]+){3,}|(?:[a-z]+\.){3,}(?:password|secret|key|token)"
+)
 _SYMBOL = Pattern(r"(?:[a-z]{3,}_){3}\w{1,80}")
 _WORDED = Pattern(r"(?:[A-Z][a-z]{2,}){2}\Z")
 _SPACE = Pattern(r"[ \t]+")
@@ -330,6 +333,7 @@ RULES = (
             "sonar.login=«<H40>»",
             "  -W, --password       force password prompt\n  --private-key=FILE   private key file",
             "the password's «Winter24!» and the password's length",
+            'SESSION_KEY = "_auth_user_id"; PWD = "com.corp.login.password"',
             "The password is required.",
         ),
         words=CUES,
