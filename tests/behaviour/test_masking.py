@@ -367,3 +367,13 @@ def test_media_in_an_unknown_field_is_media_too(proxy, provider):
     assert chat(proxy, message).json()["error"]["code"] == "media"
     chat(proxy, message, {"role": "assistant", "content": "A cat."}, user("Thanks."))
     assert "withheld a data URL" in provider.last.body["messages"][0]["images"][0]
+
+
+def test_every_value_restored_lately_is_known_on_another_proxy(make_agent, provider, start):
+    first, second = start(), start()
+    provider.default = lambda seen: call("run", value=token(seen.text, "secret"))
+    for number in range(25):
+        make_agent("chat", False, on=first, tools=TOOLS).say(f"password: {password(number)}")
+        provider.will(Say("ok"))
+        make_agent("chat", False, on=second).say(f"Try {password(number)} or {password(number // 2)}.")
+    assert not any(password(number) in provider.everything for number in range(25))

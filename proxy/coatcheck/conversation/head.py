@@ -48,11 +48,11 @@ class Head:
                 self._scope.masker.survey(turn.messages, self._api.rule(turn.field), self.place(index))
 
     def mask(self, used: tuple[bytes, ...]) -> None:
-        known = self._scope.masker.known
+        find = self._scope.masker.find_known
         self.records = []
         for index, (turn, record) in enumerate(zip(self.turns, self.found, strict=True)):
             # Another conversation may have sent it, and not known a value that this one knows.
-            if record is None or (known and record.id not in used and known.find(record.body.decode())):
+            if record is None or (record.id not in used and find(record.body.decode())):
                 messages, found = self._scope.masker.mask(
                     turn.messages, self._api.rule(turn.field), self.place(index)
                 )

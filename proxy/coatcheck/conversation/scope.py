@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from coatcheck.cache import Cache
+from coatcheck.conversation.recent import Recent
 from coatcheck.outbound.inspector import Inspector
 from coatcheck.outbound.mask import Findings, Masker
 from coatcheck.store.database import Write
@@ -33,6 +34,7 @@ class Memory:
             4 << 20, lambda _: 200
         )  # a turn's digest without card codes
         self.links: Cache[bytes, bytes] = Cache(8 << 20, lambda _: 200)  # the digest of a reply's identity
+        self.recent: Cache[tuple[bytes, str], Recent] = Cache(256 << 20, Recent.size)  # by owner and policy
         self.toolless: Cache[tuple[str, str], bool] = Cache(1 << 20, lambda _: 1000)  # providers and models
 
 

@@ -1,10 +1,15 @@
 """Between the masker and the vault."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 
+from coatcheck.conversation.recent import Recent
 from coatcheck.conversation.scope import Scope
 from coatcheck.outbound.mask import CODE, check_collision, looked_for
+from coatcheck.store import clock
 from coatcheck.tokens import Value
+
+_HOUR_MS = 3_600_000
 
 
 class Values:
@@ -17,11 +22,27 @@ class Values:
         scope = self._scope
         vault, owner, cache = scope.store.vault, scope.owner, scope.memory.values
         scope.resolved = await vault.get(owner, scope.masker.mentioned)
-        wanted = {*tickets, *await vault.recent(owner)}
+        wanted, recent = set(tickets), await self._recent()
         known = {ticket: value for ticket in wanted if (value := cache.get((owner, ticket)))}
         loaded = await vault.get(owner, wanted - known.keys())
         self._remember(loaded)
-        scope.masker.learn([*known.values(), *loaded.values(), *scope.resolved.values()])
+        values = known | loaded | scope.resolved | recent.newest
+        scope.masker.learn(values.values(), recent.search)
+
+    async def _recent(self) -> Recent:
+        scope = self._scope
+        vault, key = scope.store.vault, (scope.owner, scope.policy.fingerprint)
+        since = (clock.now() - clock.DAY_MS) // _HOUR_MS * _HOUR_MS
+        recent = scope.memory.recent.get(key)
+        if recent is None or recent.since != since:
+            recent = Recent(since)
+        if (stamp := await vault.recent_stamp(scope.owner, since)) != recent.stamp:
+            tickets = await vault.recent(scope.owner, since) - recent.settled.keys() - recent.newest.keys()
+            loaded = await vault.get(scope.owner, tickets)
+            new = {t: value for t, value in loaded.items() if scope.inspector.action(value.kind) != "allow"}
+            recent = await scope.compute(recent.size() // 10, partial(recent.adding, new, stamp))
+            scope.memory.recent.put(key, recent)
+        return recent
 
     async def find(self, tickets: Collection[str]) -> dict[str, Value]:
         """Values to restore. They come from the request or the vault, so an erased one is gone."""

@@ -73,19 +73,23 @@ class Masker:
         self._surveyed: dict[int, tuple[Json, Json, _Mask]] = {}  # by id: holding the node keeps that unique
         self._spreading: dict[str, Value] = {}
         self._sought: set[str] = set()
-        self.known: Known | None = None
+        self.searches: list[Known] = []
 
     def survey(self, node: Json, rule: Rule, place: Place) -> None:
         visitor = _Mask(self, place)
         self._surveyed[id(node)] = node, rewrite(node, rule, visitor), visitor
         self.mentioned |= tokens.tickets(" ".join(visitor.findings.typed))
 
-    def learn(self, values: Iterable[Value]) -> None:
-        """Look for these values from now on, with those that the survey found."""
+    def learn(self, values: Iterable[Value], more: Known | None = None) -> None:
+        """Look for these values from now on, with `more` and those that the survey found."""
         for value in values:
             self._spread(value)
         self._sought = set(self._spreading)
-        self.known = Known(self._spreading.values()) if self._spreading else None
+        own = Known(self._spreading.values()) if self._spreading else None
+        self.searches = [search for search in (own, more) if search]
+
+    def find_known(self, text: str) -> list[Span]:
+        return [span for search in self.searches for span in search.find(text)]
 
     def _spread(self, value: Value) -> None:
         if looked_for(value) and self.inspector.action(value.kind) != "allow":
@@ -103,7 +107,7 @@ class Masker:
 
     def mask_known(self, text: str) -> str:
         """Mask the known values in text that was scanned when it arrived."""
-        spans = merge(text, self.known.find(text)) if self.known else []
+        spans = merge(text, self.find_known(text))
         return _Mask(self, Place("a stored result")).replace(text, spans)
 
     def without_codes(self, node: Json, rule: Rule, place: Place) -> Json:
@@ -154,7 +158,7 @@ class _Mask:
         text, spans = self.masker.scan(text, label, self.place.sealing)
         if self.place.questions and (question := self.place.questions.get(text)):
             spans = merge(text, [*spans, *answered(self.masker.inspector.detector, question, text)])
-        for known in (self.masker.known, self._local):
+        for known in (*self.masker.searches, self._local):
             if known and (more := known.find(text)):
                 spans = merge(text, [*spans, *more])
         return text, spans

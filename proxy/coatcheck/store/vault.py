@@ -43,10 +43,15 @@ class Vault:
             found |= {row[0] for row in rows}
         return found
 
-    async def recent(self, owner: bytes) -> list[str]:
-        """Tickets of the values that spread, and were restored for this owner in the last day."""
+    async def recent(self, owner: bytes, since: int) -> set[str]:
+        """Tickets of the values that spread, and were restored for this owner after `since`."""
         sql = "SELECT ticket FROM vault WHERE owner = ? AND restored > ?"
-        return [row[0] for row in await self._read(sql, (owner, clock.now() - clock.DAY_MS))]
+        return {row[0] for row in await self._read(sql, (owner, since))}
+
+    async def recent_stamp(self, owner: bytes, since: int) -> tuple[int, int | None]:
+        """How many of those there are, and the time of the last. It changes whenever they do."""
+        sql = "SELECT count(*), max(restored) FROM vault WHERE owner = ? AND restored > ?"
+        return (await self._read(sql, (owner, since)))[0]
 
     def put(self, owner: bytes, values: Iterable[Value]) -> Write:
         return self._put(owner, ((tokens.ticket(value.token), value) for value in values))
