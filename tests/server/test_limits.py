@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from coatcheck.conversation import judge
-from coatcheck.server import body, gateway
+from coatcheck.server import body, gateway, upstream
 from coatcheck.wire import relay
 from coatcheck.wire.walk import MAX_DEPTH
 from tests.support.agents import API_ERRORS, tool
-from tests.support.script import Say, call
+from tests.support.script import Fail, Say, call
 
 ROUTE = "/chat/completions"
 
@@ -88,3 +88,13 @@ def test_a_call_that_is_too_large_is_not_released(agent, provider, monkeypatch):
     assert agent(tools=[tool("write")]).say("Write.").calls
     with pytest.raises(API_ERRORS, match="tool calls are larger"):
         agent(tools=[tool("write")]).say("Write more.")
+
+
+@pytest.mark.parametrize("step", [Say("word " * 500), Fail(400, {"error": "word " * 500})])
+def test_a_reply_that_is_too_large_is_not_held(proxy, provider, monkeypatch, step):
+    monkeypatch.setattr(upstream, "MAX_BYTES", 2000)
+    provider.will(step)
+    reply = proxy.post(ROUTE, json=chat())
+    assert refusal(reply) == (502, "upstream_invalid")
+    assert "reply is larger than" in reply.text
+    assert proxy.post(ROUTE, json=chat()).status_code == 200

@@ -4,6 +4,8 @@ import asyncio
 import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import psycopg
@@ -107,3 +109,25 @@ def test_readiness_fails_while_the_database_hangs(postgres, start, monkeypatch):
         admin.execute("LOCK TABLE meta")
         assert "took no write" in httpx2.get(f"{proxy.origin}/readyz").text
     assert httpx2.get(f"{proxy.origin}/readyz").status_code == 200
+
+
+@pytest.mark.parametrize("table", ["items", "audit"], ids=["read", "commit"])
+def test_requests_are_refused_while_the_database_hangs(postgres, start, provider, monkeypatch, table):
+    def post(number):
+        messages = [{"role": "user", "content": f"Hello {number}."}]
+        return proxy.post("/chat/completions", json={"model": "m", "messages": messages})
+
+    proxy = start(database=postgres)
+    monkeypatch.setattr("coatcheck.store.postgres.SILENT_SECONDS", 0.5)
+    monkeypatch.setattr("coatcheck.store.postgres._REST_SECONDS", 0.3)
+    with psycopg.connect(postgres) as admin, ThreadPoolExecutor(20) as pool:
+        admin.execute(f"LOCK TABLE {table}")
+        replies = list(pool.map(post, range(20)))
+    assert {(r.status_code, r.json()["error"]["code"]) for r in replies} == {(503, "store_unavailable")}
+    assert all("gave no answer" in reply.text for reply in replies)
+    assert not provider.seen
+
+    time.sleep(1)
+    assert post(0).status_code == 200
+    proxy.stop()
+    assert proxy.cli("audit", "verify").exit_code == 0

@@ -50,7 +50,13 @@ class Answer:
         ]
 
     async def read(self) -> bytes:
-        return await self._response.aread()
+        chunks, size = [], 0
+        async for chunk in self._response.aiter_bytes():
+            if (size := size + len(chunk)) > MAX_BYTES:
+                message = f"The provider's reply is larger than {MAX_BYTES >> 20} MB."
+                raise Refused("upstream_invalid", message, 502)
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     def chunks(self) -> AsyncIterator[bytes]:
         return self._response.aiter_bytes()

@@ -3,22 +3,23 @@
 import itertools
 import os
 import re
+import socket
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
 import psycopg
 from psycopg import errors
-from psycopg.abc import Buffer
+from psycopg.abc import RV, Buffer, PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import NumericBinaryLoader
 
 from coatcheck.store.database import BadData, Row, StoreError, Write
 
-Connection = psycopg.Connection[Row]
-
+SILENT_SECONDS = 35  # longer than a patient transaction waits for a lock
+_REST_SECONDS = 5
 # A server that has vanished must fail a request in seconds, not in TCP's own quarter of an hour.
 _DEFAULTS = {
     "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 5),
@@ -39,6 +40,38 @@ _PATIENT = (
     f"SELECT pg_advisory_xact_lock({int.from_bytes(b'coat')})",
 )
 _BAD_DATA = psycopg.DataError, psycopg.IntegrityError, errors.ProgramLimitExceeded, UnicodeError
+
+
+class Connection(psycopg.Connection[Row]):
+    """Hangs up on a silent server. TCP's timeouts miss one that is stuck while its kernel still answers."""
+
+    gave_up = False
+
+    def wait(self, gen: PQGen[RV], *args: Any, **kwargs: Any) -> RV:
+        return super().wait(self._watched(gen), *args, **kwargs)
+
+    def _watched(self, steps: PQGen[RV]) -> PQGen[RV]:
+        """psycopg wakes the steps when the socket is ready, and every so often when it is not."""
+        heard = time.monotonic()
+        try:
+            wanted = next(steps)
+            while True:
+                if ready := (yield wanted):
+                    heard = time.monotonic()
+                elif time.monotonic() - heard > SILENT_SECONDS:
+                    self._hang_up()
+                wanted = steps.send(ready)
+        except StopIteration as done:
+            result: RV = done.value
+            return result
+
+    def _hang_up(self) -> None:
+        """The driver then fails as it does for any lost connection, and cleans up after itself."""
+        self.gave_up = True
+        borrowed = socket.socket(fileno=self.pgconn.socket)
+        with suppress(OSError):
+            borrowed.shutdown(socket.SHUT_RDWR)
+        borrowed.detach()
 
 
 class Postgres:
@@ -79,8 +112,9 @@ class Postgres:
         return bool(self.query("SELECT 1 WHERE to_regclass(?) IS NOT NULL", (name,)))
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
@@ -92,7 +126,12 @@ class Postgres:
         except _BAD_DATA as error:  # the server's words would quote the data
             raise BadData(f"PostgreSQL refused the data ({type(error).__name__}).") from None
         except psycopg.Error as error:
-            raise StoreError(f"PostgreSQL failed: {_cause(error)}") from None
+            cause = _cause(error)
+            if connection.gave_up:  # those who queued behind this one must not each wait as long again
+                cause = f"it gave no answer for {SILENT_SECONDS} seconds."
+                self._failure, self._retry_at = cause, time.monotonic() + _REST_SECONDS
+                self.close()
+            raise StoreError(f"PostgreSQL failed: {cause}") from None
         finally:
             if connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
                 self._idle.append(connection)
@@ -115,7 +154,7 @@ class Postgres:
         """After a failure, refuse for as long as it took, so that requests do not queue for timeouts."""
         if (began := time.monotonic()) >= self._retry_at:
             try:
-                connection = psycopg.connect(
+                connection = Connection.connect(
                     autocommit=True, cursor_factory=psycopg.RawCursor, **self._params
                 )
                 connection.adapters.register_loader("numeric", _PlainNumbers)
