@@ -109,9 +109,8 @@ class Model:
                 assert later.prefix[: len(earlier.prefix)] == earlier.prefix
         assert not (work / "miscopied.txt").exists()
         assert password() not in provider.everything and api_key() not in provider.everything
-        assert (
-            len(set(_WHOLE_TOKEN.findall(provider.everything))) == 4
-        )  # two values, a handle and the miscopy
+        # Two values, a handle and the miscopy.
+        assert len(set(_WHOLE_TOKEN.findall(provider.everything))) == 4
 
 
 def _after(seconds):

@@ -34,13 +34,8 @@ class Agent:
     """`history` holds the API's own messages. `options` go to the SDK with every request."""
 
     def __init__(self, proxy, stream, tools=(), system="", key="sk-test", user=None, **options):
-        self.stream, self.tools, self.system, self.user, self.options = (
-            stream,
-            list(tools),
-            system,
-            user,
-            options,
-        )
+        self.stream, self.tools, self.system = stream, list(tools), system
+        self.user, self.options = user, options
         self.history = []
         self.got = None
         self.on_text = lambda text: None

@@ -57,9 +57,8 @@ class FakeMessages:
         for n, (name, arguments) in enumerate(say.calls):
             call_id = say.ids[n] if say.ids else f"toolu_{number}_{n}"
             call = {"type": "tool_use", "name": name, "input": json.loads(raw_arguments(arguments))}
-            blocks.append(
-                {"id": call_id} | (arguments if name is None else call)
-            )  # no name: the block itself
+            # With no name, the arguments are the block itself.
+            blocks.append({"id": call_id} | (arguments if name is None else call))
         verdicts = {b["id"]: {"type": "evaluated", "outcome": "not_flagged"} for b in blocks if "id" in b}
         status = {"type": "available", "tool_uses": verdicts}
         safeguards = [{"type": asked["type"], "status": status} for asked in seen.body.get("safeguards", ())]

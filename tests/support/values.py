@@ -12,9 +12,8 @@ TOKEN = re.compile(r"[a-z_]+-[2-7][a-z2-7]{11}(?:_[a-z2-7]{4})?")
 
 
 def tokens(text, prefix):
-    return list(
-        dict.fromkeys(re.findall(rf"(?<![a-z_]){prefix}-[2-7][a-z2-7]{{11}}(?:_[a-z2-7]{{4}})?", text))
-    )
+    pattern = rf"(?<![a-z_]){prefix}-[2-7][a-z2-7]{{11}}(?:_[a-z2-7]{{4}})?"
+    return list(dict.fromkeys(re.findall(pattern, text)))
 
 
 def token(text, prefix):

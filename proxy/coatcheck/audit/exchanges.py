@@ -67,10 +67,8 @@ class Filter:
         for name in ("conversation", "outcome", "client", "model"):
             value = getattr(self, name)
             if value and (name != "outcome" or value not in ("ok", UNFINISHED)):
-                yield (
-                    "entry LIKE ? ESCAPE '!'",
-                    (_holding(f'"{name}":{msgspec.json.encode(value).decode()}'),),
-                )
+                member = f'"{name}":{msgspec.json.encode(value).decode()}'
+                yield "entry LIKE ? ESCAPE '!'", (_holding(member),)
         if self.kind:
             either = (_holding(f'"{tokens.prefix(self.kind)}-'), _holding(f'"{self.kind}"'))
             yield "(entry LIKE ? ESCAPE '!' OR entry LIKE ? ESCAPE '!')", either
@@ -100,12 +98,8 @@ def summarise(logged: Sequence[AnyEntry]) -> Summary:
         if isinstance(entry, Restored | Ended) and entry.restored:
             _count(row.restored, [tokens.kind(restore.token) for restore in entry.restored])
         if isinstance(entry, Ended):
-            row.route, row.outcome, row.status, row.code = (
-                entry.route,
-                entry.outcome,
-                entry.status,
-                entry.code,
-            )
+            row.route, row.outcome = entry.route, entry.outcome
+            row.status, row.code = entry.status, entry.code
             row.prompt_tokens, row.cached_tokens = entry.prompt_tokens, entry.cached_tokens
             row.output_tokens, row.ms, row.denied = entry.output_tokens, entry.ms, len(entry.denied)
     row.kinds = sorted(kinds - {tokens.HANDLE_PREFIX})

@@ -25,6 +25,7 @@ def _name(_context: click.Context, _argument: click.Parameter, name: str) -> str
 
 @clients.command()
 @click.argument("name", callback=_name)
+# Not a variable: COATCHECK_POLICY is the server's, and a client that has no policy must follow its changes.
 @click.option("--policy", metavar="NAME|FILE", help="The client's policy.  [default: the server's]")
 @with_store(create=True)
 async def add(store: "Store", name: str, policy: str | None) -> None:

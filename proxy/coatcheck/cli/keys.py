@@ -15,13 +15,15 @@ _NEW = "COATCHECK_NEW_KEY"
 
 @click.group()
 def keys() -> None:
-    """The master key. Changing it stops no proxy and changes no token."""
+    """Change the master key. That stops no proxy and changes no token."""
 
 
 @keys.command()
 @with_store()
 async def rotate(store: "Store") -> None:
-    """Move to a new master key: the one in COATCHECK_NEW_KEY, or a random one.
+    """Move to a new master key.
+
+    It is the one in COATCHECK_NEW_KEY, or else a random one.
 
     A key file beside a SQLite store is replaced. Otherwise both keys work until `keys retire`.
     """
@@ -45,7 +47,7 @@ async def rotate(store: "Store") -> None:
 @keys.command()
 @with_store()
 async def retire(store: "Store") -> None:
-    """Stop the master keys older than the one in use from opening the store."""
+    """Shut out the master keys older than the one in use."""
     from coatcheck.audit import rotation
 
     count = await rotation.retire(store, store.master_key)

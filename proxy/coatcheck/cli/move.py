@@ -10,7 +10,10 @@ from coatcheck.cli.options import store_options
 @click.command()
 @store_options
 def move(data_dir: Path, database: str | None) -> None:
-    """Copy the SQLite store in --data-dir into the empty PostgreSQL --database."""
+    """Copy a SQLite store into PostgreSQL.
+
+    The store is the one in --data-dir, and the --database must be empty.
+    """
     import asyncio
 
     from coatcheck.store import master, move, store

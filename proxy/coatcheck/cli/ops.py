@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coatcheck.cli.options import with_store
+from coatcheck.cli.audit.terminal import one_line
+from coatcheck.cli.options import json_option, with_store
 from coatcheck.errors import CoatcheckError
 
 if TYPE_CHECKING:
@@ -17,14 +18,17 @@ def ops() -> None:
 
 
 @ops.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@json_option
 @with_store()
 async def list_operations(store: "Store", as_json: bool) -> None:
-    """List the operations that would not be released again now."""
+    """List the operations that would not be released again now. With --json, one object a line."""
     import json
     from datetime import UTC, datetime
 
-    for operation in await store.ledger.current():
+    operations = await store.ledger.current()
+    if not operations:
+        click.echo("The ledger holds no operation.", err=True)
+    for operation in operations:
         line = {
             "id": operation.id,
             "time": datetime.fromtimestamp(operation.time / 1000, UTC).isoformat(timespec="seconds"),
@@ -34,8 +38,7 @@ async def list_operations(store: "Store", as_json: bool) -> None:
             "tool": operation.tool,
             "arguments": operation.arguments,
         }
-        text = "  ".join(filter(None, line.values()))
-        click.echo(json.dumps(line) if as_json else "".join(c if c.isprintable() else " " for c in text))
+        click.echo(json.dumps(line) if as_json else one_line("  ".join(filter(None, line.values()))))
 
 
 @ops.command()

@@ -18,6 +18,16 @@ def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Comma
     return click.option(flag, *names, envvar=variable, **settings)
 
 
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+policy_option = option(
+    "--policy",
+    metavar="NAME|FILE",
+    default="default",
+    show_default=True,
+    help="A built-in policy, or a file.",
+)
+
+
 def store_options(command: Command) -> Command:
     database = option("--database", metavar="URL", help="A postgresql:// URL, in place of SQLite.")
     data_dir = option(

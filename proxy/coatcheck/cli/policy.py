@@ -2,6 +2,8 @@
 
 import click
 
+from coatcheck.cli.options import option
+
 
 @click.group()
 def policy() -> None:
@@ -10,7 +12,7 @@ def policy() -> None:
 
 @policy.command()
 @click.argument("file")
-@click.option("--show", is_flag=True, help="Print the whole effective policy, with all that it inherits.")
+@option("--show", is_flag=True, help="Print the whole effective policy, with all that it inherits.")
 def check(file: str, show: bool) -> None:
     """Check FILE, or a built-in policy, and sum up what it does."""
     import msgspec

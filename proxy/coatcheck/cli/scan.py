@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
+from coatcheck.cli.audit.terminal import one_line
+from coatcheck.cli.options import option, policy_option
 from coatcheck.errors import CoatcheckError
 
 if TYPE_CHECKING:
@@ -19,15 +21,8 @@ _CONTEXT = 40  # characters shown on each side of a finding
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option(
-    "--policy", envvar="COATCHECK_POLICY", metavar="NAME|FILE", default="default", show_default=True
-)
-@click.option(
-    "--jsonl",
-    envvar="COATCHECK_JSONL",
-    is_flag=True,
-    help='Read {"text": …} lines, and write {"spans": […]} lines.',
-)
+@policy_option
+@option("--jsonl", is_flag=True, help='Read {"text": …} lines, and write {"spans": […]} lines.')
 def scan(files: tuple[str, ...], policy: str, jsonl: bool) -> None:
     """Show what the proxy would mask in FILES, or in standard input."""
     from coatcheck.detect import Detector
@@ -80,13 +75,8 @@ def _findings(text: str, spans: list["Span"]) -> Iterator[str]:
         after = text[span.end : span.end + _CONTEXT].partition("\n")[0].rstrip()
         value = text[span.start : span.end]
         shown = value if len(value) <= 2 * _CONTEXT else value[: 2 * _CONTEXT] + "…"
-        finding = click.style(f"«{_printable(shown)}»", fg="red", bold=True)
+        finding = click.style(f"«{one_line(shown)}»", fg="red", bold=True)
         yield (
             f"{line}:{span.start - starts[line - 1] + 1}: {click.style(span.kind, fg='cyan')}: "
-            f"{_printable(before)}{finding}{_printable(after)}"
+            f"{one_line(before)}{finding}{one_line(after)}"
         )
-
-
-def _printable(text: str) -> str:
-    """Keeps a finding on one line, and a file's control characters away from the terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from coatcheck.cli.console import console_options, way_in
-from coatcheck.cli.options import option, store_options
+from coatcheck.cli.options import option, policy_option, store_options
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -26,7 +26,7 @@ def _base_url(_context: click.Context, _option: click.Parameter, url: str | None
     callback=_base_url,
     help="The provider's base URL, with its /v1.  [default: OpenAI, and Anthropic for /v1/messages]",
 )
-@option("--policy", metavar="NAME|FILE", default="default", show_default=True)
+@policy_option
 @store_options
 @option(
     "--workers", type=click.IntRange(1), default=1, show_default=True, help="Processes that share the port."
@@ -56,7 +56,12 @@ def _base_url(_context: click.Context, _option: click.Parameter, url: str | None
 @option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate chain.")
 @option("--tls-key", type=_FILE, help="Its key, unless the same file holds it.")
 @console_options
-@option("--log-level", type=click.Choice(["debug", "info", "warning", "error"], False), default="info")
+@option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"], False),
+    default="info",
+    show_default=True,
+)
 def serve(host: str, port: int, workers: int, **options: Any) -> None:
     """Run the proxy."""
     from coatcheck.server import run

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coatcheck.cli.audit.options import json_option
 from coatcheck.cli.audit.terminal import printable, progress, read_value, say_json
-from coatcheck.cli.options import option, with_store
+from coatcheck.cli.options import json_option, option, with_store
 
 if TYPE_CHECKING:
     from coatcheck.store.store import Store
@@ -28,7 +27,9 @@ _NAMES = {
 @json_option
 @with_store()
 async def forget(store: "Store", value: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
-    """Erase a value for every owner, in every spelling, with each stored body that holds it.
+    """Erase a value for every owner, in every spelling.
+
+    Each stored body that holds it goes too.
 
     Leave VALUE out to give it at a prompt or on standard input. It is never recorded.
     """

@@ -83,9 +83,8 @@ def _widen(schema: Any, name: str, root: Any, following: tuple[str, ...]) -> Any
             widened = {key: _widen(field, _name(key, name), root, following) for key, field in fields.items()}
             if any(widened[key] is not field for key, field in fields.items()):
                 result[keyword] = widened
-    if (
-        result.get("oneOf") is not schema.get("oneOf") and "anyOf" not in result
-    ):  # a token may now fit several
+    # A token may now fit several of the alternatives.
+    if result.get("oneOf") is not schema.get("oneOf") and "anyOf" not in result:
         result = {"anyOf" if key == "oneOf" else key: value for key, value in result.items()}
     target = resolve(schema, root)
     if isinstance(target, dict) and "properties" not in target and len(following) < 3:

@@ -117,7 +117,10 @@ class Journal:
             self._queue[:0] = [job for job in jobs if not job.done][-_MOST_UNWRITTEN:]
         for job in jobs:
             if job.done and not job.done.done():
-                job.done.set_exception(failure) if failure else job.done.set_result(None)
+                if failure:
+                    job.done.set_exception(failure)
+                else:
+                    job.done.set_result(None)
 
     async def close(self) -> None:
         if self._flusher:

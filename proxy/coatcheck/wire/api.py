@@ -151,6 +151,12 @@ def object_list(body: dict[str, Json], key: str) -> list[dict[str, Json]]:
     return items
 
 
+def take_messages(body: dict[str, Json]) -> list[dict[str, Json]]:
+    if messages := object_list(body, "messages"):
+        return messages
+    raise malformed("`messages` must be a list of at least one message")
+
+
 def in_call_order(results: Messages, key: str, order: Sequence[str]) -> Messages:
     """Sort results by their calls. Anything that answers no call keeps its order, at the end."""
     rank = {call: index for index, call in enumerate(order)}

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 _UNITS = {"s": 1000, "m": 60_000, "h": 3_600_000, "d": clock.DAY_MS, "w": 7 * clock.DAY_MS}
 
-json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
-
 
 def _time(_context: click.Context, _option: click.Parameter, text: str | None) -> int | None:
     if text is None:

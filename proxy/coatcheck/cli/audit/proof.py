@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from coatcheck.cli.audit.options import filter_options, json_option, to_filter
+from coatcheck.cli.audit.options import filter_options, to_filter
 from coatcheck.cli.audit.terminal import progress, say, say_json
-from coatcheck.cli.options import option, store_options, with_store
+from coatcheck.cli.options import json_option, option, store_options, with_store
 from coatcheck.errors import CoatcheckError
 
 if TYPE_CHECKING:
@@ -38,7 +38,10 @@ def verify(
     data_dir: "Path",
     database: str | None,
 ) -> None:
-    """Check that no entry of the store, or of an EXPORT, was changed, removed or moved."""
+    """Check that no entry was changed, removed or moved.
+
+    With EXPORT, check that file in place of the store.
+    """
     import asyncio
 
     from coatcheck.audit.export import read_checkpoints, verify_export
@@ -83,7 +86,7 @@ async def _verify_store(
 @json_option
 @with_store()
 async def checkpoint(store: "Store", as_json: bool) -> None:
-    """Print each chain's signed head, as JSON Lines for an auditor to keep elsewhere."""
+    """Print each chain's signed head, to keep elsewhere."""
     from coatcheck.audit.verification import snapshot
 
     for point in (await snapshot(store))[1]:
@@ -96,7 +99,7 @@ async def checkpoint(store: "Store", as_json: bool) -> None:
 @json_option
 @with_store()
 async def export(store: "Store", as_csv: bool, as_json: bool, **options: Any) -> None:
-    """Write the log to standard output, as signed JSON Lines or as CSV."""
+    """Print the log, as signed JSON Lines or as CSV."""
     import csv
     import io
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coatcheck.cli.audit.options import filter_options, json_option, to_filter
+from coatcheck.cli.audit.options import filter_options, to_filter
 from coatcheck.cli.audit.terminal import counted, progress, read_value, say, say_json, table, when
-from coatcheck.cli.options import option, with_store
+from coatcheck.cli.options import json_option, option, with_store
 
 if TYPE_CHECKING:
     from coatcheck.store.store import Store
@@ -90,7 +90,10 @@ async def find(store: "Store", value: str | None, quick: bool, as_json: bool) ->
 @json_option
 @with_store()
 async def report(store: "Store", as_json: bool, **only: Any) -> None:
-    """Total what was held back and what left in the clear, by client, provider and kind."""
+    """Total what was held back and what left in the clear.
+
+    There is a line for each client, provider and kind.
+    """
     from coatcheck.audit.report import totals
 
     total = await totals(store, to_filter(**only), progress("Adding up"))
@@ -121,9 +124,10 @@ async def actions(store: "Store", limit: int, as_json: bool) -> None:
     from coatcheck.audit.exchanges import operations
 
     rows = await operations(store, limit)
-    for row in rows if as_json else ():
-        say_json(row)
-    if not as_json:
+    if as_json:
+        for row in rows:
+            say_json(row)
+    else:
         table(
             ("TIME", "ACTOR", "ACTION", "CLIENT", "DETAIL", "TOKENS"),
             ((when(e.time), e.actor, e.action, e.client, e.detail, " ".join(e.tokens)) for e in rows),

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coatcheck.cli.audit.options import json_option
 from coatcheck.cli.audit.terminal import printable, say, say_json, when
-from coatcheck.cli.options import option, with_store
+from coatcheck.cli.options import json_option, option, with_store
 from coatcheck.errors import CoatcheckError
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ _GONE = "has expired or was erased"
 @json_option
 @with_store()
 async def show(store: "Store", exchange: str, body: int | None, as_json: bool) -> None:
-    """Show what was sent in each round of an exchange, and what was done to it.
+    """Show what an exchange sent, and what was done to it.
 
     ID is the reply's X-Coatcheck-Id header.
     """

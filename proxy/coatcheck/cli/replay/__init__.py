@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from coatcheck.cli.options import option
+from coatcheck.cli.options import json_option, option, policy_option
 
 _PRICE = {"type": click.FloatRange(0, 1000), "show_default": True, "metavar": "TIMES"}
 
@@ -13,7 +13,7 @@ _PRICE = {"type": click.FloatRange(0, 1000), "show_default": True, "metavar": "T
 @click.argument(
     "files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
-@option("--policy", metavar="NAME|FILE", default="default", show_default=True)
+@policy_option
 @option("--read-price", "read", default=0.1, help="Of cached input, against plain input.", **_PRICE)
 @option("--write-price", "write", default=1.25, help="Of input that enters the cache.", **_PRICE)
 @option("--output-price", "output", default=5.0, help="Of what the model writes in hidden turns.", **_PRICE)
@@ -33,13 +33,14 @@ _PRICE = {"type": click.FloatRange(0, 1000), "show_default": True, "metavar": "T
     show_default=True,
     help="How much of each folded result the model is taken to read.",
 )
-@option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
+@json_option
 def replay(
     files: tuple[Path, ...], policy: str, least: int, reads: str, as_json: bool, **prices: float
 ) -> None:
-    """Show what the proxy would mask and save on recorded conversations, offline.
+    """Show what the proxy would mask and save on recordings.
 
-    Each line of FILES is {"messages": […], "tools": […]}, in Chat Completions form.
+    Each line of FILES is a conversation, {"messages": […], "tools": […]}, in Chat Completions form.
+    Nothing is sent anywhere.
     """
     import asyncio
     import json

@@ -174,9 +174,8 @@ class AnthropicRelay(Relay):
             written,
             count(usage.get("output_tokens")),
         )
-        kept = [
-            block for block in blocks if block["type"] != "text" or block["text"]
-        ]  # it rejects empty text
+        # The provider rejects empty text.
+        kept = [block for block in blocks if block["type"] != "text" or block["text"]]
         container = dig(self._body.get("delta", self._body), "container", "id")
         waiting = container and "container" not in self.request.params  # its code may await our answer
         params = {"container": container} if waiting else {}

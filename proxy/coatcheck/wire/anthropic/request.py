@@ -7,7 +7,7 @@ from coatcheck.errors import Refused
 from coatcheck.wire import marks
 from coatcheck.wire.anthropic import rules
 from coatcheck.wire.anthropic.reply import AnthropicRelay, calls_of
-from coatcheck.wire.api import Dialogue, in_call_order, malformed, object_list
+from coatcheck.wire.api import Dialogue, in_call_order, object_list, take_messages
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dig, loads, objects
 from coatcheck.wire.marks import LAST, Mark
@@ -31,9 +31,7 @@ class Anthropic(Dialogue):
     params_rule = rules.PARAMS
 
     def parse(self, body: dict[str, Json], marked: bool) -> Request:
-        messages = object_list(body, "messages")
-        if not messages:
-            raise malformed("`messages` must be a list of at least one message")
+        messages = take_messages(body)
         if body.get("thread"):
             raise Refused("unsupported", "Coatcheck cannot follow a `thread`. Send the whole conversation.")
         request = Request(body, user=_end_user(body), stream=bool(body.get("stream")))

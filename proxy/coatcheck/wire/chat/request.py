@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from coatcheck.wire import marks, openai_cache
-from coatcheck.wire.api import Dialogue, end_user, in_call_order, malformed, object_list
+from coatcheck.wire.api import Dialogue, end_user, in_call_order, object_list, take_messages
 from coatcheck.wire.call import Call
 from coatcheck.wire.chat import rules
 from coatcheck.wire.chat.calls import LEGACY_ID, calls_of
@@ -24,9 +24,7 @@ class Chat(Dialogue):
     params_rule = rules.PARAMS
 
     def parse(self, body: dict[str, Json], marked: bool) -> Request:
-        messages = object_list(body, "messages")
-        if not messages:
-            raise malformed("`messages` must be a list of at least one message")
+        messages = take_messages(body)
         request = Request(body, stream=bool(body.get("stream")), choices=count(body.get("n")) or 1)
         request.user = end_user(body)
         if dig(body, "response_format", "type") in ("json_schema", "json_object"):

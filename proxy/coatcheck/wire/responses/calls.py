@@ -4,7 +4,7 @@ from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dig, dumps, loads
 from coatcheck.wire.model import Messages
 
-# type: the tool's name if the item gives none, and the field that holds its arguments
+# By type: the tool's name if the item gives none, and the field that holds its arguments
 _CLIENT_CALLS = {
     "function_call": ("", "arguments"),
     "custom_tool_call": ("", "input"),
