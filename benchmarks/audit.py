@@ -1,9 +1,9 @@
-"""Measures the audit log: its commands on 100,000 requests, its size on disk, and its exactness.
+"""Measures the audit log: its commands on 100,000 requests, and its size on disk.
 
-    uv run python -m benchmarks.audit [speed|size|exact]… [--transcripts FOLDER]
+    uv run python -m benchmarks.audit [speed|size]… [--transcripts FOLDER]
 
-FOLDER holds recorded conversations, as JSON Lines in Chat Completions form. `exact` needs it, and
-`size` takes its text from there too. Times are a whole command's, start-up included.
+FOLDER holds recorded conversations, as JSON Lines in Chat Completions form. `size` also takes
+text from there. Times are a whole command's, start-up included.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import json
 import random
 import resource
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -21,7 +20,6 @@ from hashlib import sha256
 from itertools import cycle
 from pathlib import Path
 
-from coatcheck.audit import exchanges
 from coatcheck.server.settings import Settings
 from coatcheck.store import clock
 from coatcheck.store.entries import Cache, Ended, Restore, Sent, new_id
@@ -29,6 +27,7 @@ from coatcheck.store.record import Manifest, Record
 from coatcheck.store.record import new_id as record_id
 from coatcheck.store.store import open_store
 from coatcheck.tokens import Value
+from tests.support.process import COATCHECK
 from tests.support.provider import Provider
 from tests.support.proxy import Proxy
 from tests.support.script import Say
@@ -74,16 +73,20 @@ async def converse(store, number):
         store.journal.post(Ended(**exchange, **usage, outcome="ok", rounds=1, restored=restored))
 
 
-async def fill(folder):
-    store = open_store(folder)
+async def fill(store):
     for start in range(0, REQUESTS // TURNS, 200):
         await asyncio.gather(*(converse(store, number) for number in range(start, start + 200)))
+
+
+async def build(folder):
+    store = open_store(folder)
+    await fill(store)
     await store.close()
 
 
 def speed(folder):
     if not folder.exists():
-        asyncio.run(fill(folder))
+        asyncio.run(build(folder))
     value = pesel(5000)
     for words in (
         "audit list",
@@ -98,7 +101,7 @@ def speed(folder):
         "audit export --csv",
         f"forget {value} --dry-run",
     ):
-        command = [Path(sys.executable).with_name("coatcheck"), *words.split(), "--data-dir", folder]
+        command = [COATCHECK, *words.split(), "--data-dir", folder]
         before, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.monotonic()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
@@ -136,29 +139,9 @@ def size(recordings):
             print(f"{name:24}{final:>10,} bytes sent last{disk:>11,} on disk{disk / final:6.1f} times")
 
 
-def exact(recordings):
-    async def rebuilt(store, ids):
-        details = [await exchanges.detail(store, each) for each in ids]
-        return [sha256(each.body).digest() for detail in details for each in detail.rounds]
-
-    with proxied() as (proxy, provider):
-        ids, received = [], []
-        for recording in recordings:
-            for end, message in enumerate(messages := recording["messages"]):
-                if end and message["role"] == "assistant":
-                    body = {"model": "m", "messages": messages[:end], "tools": recording.get("tools") or []}
-                    ids.append(proxy.post("/chat/completions", json=body).headers["x-coatcheck-id"])
-            received += (sha256(seen.raw).digest() for seen in provider.seen)
-            provider.reset()
-        proxy.stop()
-        stored = proxy.with_store(lambda store: rebuilt(store, ids))
-    same = sum(a == b for a, b in zip(stored, received, strict=True))
-    print(f"{same:,} of {len(received):,} rounds in {len(recordings)} conversations were rebuilt exactly")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("parts", nargs="*", default=["speed", "size", "exact"])
+    parser.add_argument("parts", nargs="*", default=["speed", "size"])
     parser.add_argument("--transcripts", type=Path)
     parser.add_argument("--store", type=Path, help="keep the large store in this folder, and reuse it")
     options = parser.parse_args()
@@ -169,8 +152,6 @@ def main():
             speed(options.store or Path(folder, "store"))
     if "size" in options.parts:
         size(recordings)
-    if "exact" in options.parts and recordings:
-        exact(recordings)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,9 @@ it waits is how long the page would hold up a stream.
 
 import argparse
 import asyncio
-import os
 import random
-import re
 import secrets
 import statistics
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -24,21 +20,21 @@ from pathlib import Path
 
 import httpx2
 
-from benchmarks.audit import REQUESTS, TURNS, converse, prose
+from benchmarks.audit import REQUESTS, fill, prose
+from benchmarks.trials.rig import cpu_seconds
 from coatcheck.store.store import open_store
+from tests.support.database import URL as DATABASE
 from tests.support.database import give_key
+from tests.support.process import Served
 from tests.support.provider import Provider
 from tests.support.values import card, pesel
 
-DATABASE = os.environ.get("COATCHECK_TEST_DATABASE")
 
-
-async def fill(folder):
+async def build(folder):
     if DATABASE:
         give_key(folder)
     store = open_store(folder, DATABASE)
-    for start in range(0, REQUESTS // TURNS, 200):
-        await asyncio.gather(*(converse(store, number) for number in range(start, start + 200)))
+    await fill(store)
     await store.journal.commit(())
     began = time.process_time()
     await store.summary.catch_up()
@@ -46,11 +42,7 @@ async def fill(folder):
     await store.close()
 
 
-def cpu(pid):
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
-
-
-def measure(name, pid, client, runs, path, **form):
+def measure(name, served, client, runs, path, **form):
     def load():
         began = time.monotonic()
         client.request("POST" if form else "GET", path, data=form or None).raise_for_status()
@@ -68,34 +60,28 @@ def measure(name, pid, client, runs, path, **form):
     load()
     done.set()
     prober.join()
-    before = cpu(pid)
+    before = cpu_seconds(served)
     wall = statistics.median(load() for _ in range(runs))
-    used = (cpu(pid) - before) / runs
+    used = (cpu_seconds(served) - before) / runs
     print(f"{name:42}{wall * 1000:7.0f} ms{used * 1000:7.0f} ms CPU{max(waits) * 1000:6.0f} ms longest wait")
 
 
 def run(folder):
     key, rng = secrets.token_hex(), random.Random(0)
-    with closing(Provider()) as provider:
-        command = [Path(sys.executable).with_name("coatcheck"), "serve", "--port", "0", "--data-dir", folder]
-        command += ["--upstream", provider.url, *(["--database", DATABASE] if DATABASE else [])]
-        environment = os.environ | {"COATCHECK_ADMIN_KEY": key}
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-            origin = re.search(r"http://[\d.:]+", server.stdout.readline())[0]
-            try:
-                with httpx2.Client(base_url=origin, timeout=300, trust_env=False) as client:
-                    turns = [
-                        {"role": ("user", "assistant")[n % 2], "content": f"{card(n)} {prose(rng, 3000)}"}
-                        for n in range(401)
-                    ]
-                    sent = client.post("/v1/chat/completions", json={"model": "m", "messages": turns})
-                    client.post("/console/sign-in", data={"key": key})
-                    pages(server.pid, client, sent.raise_for_status().headers["x-coatcheck-id"])
-            finally:
-                server.terminate()
+    turns = [
+        {"role": ("user", "assistant")[n % 2], "content": f"{card(n)} {prose(rng, 3000)}"} for n in range(401)
+    ]
+    with (
+        closing(Provider()) as provider,
+        Served(admin_key=key, data_dir=folder, upstream=provider.url, database=DATABASE) as served,
+        httpx2.Client(base_url=served.origin, timeout=300, trust_env=False) as client,
+    ):
+        sent = client.post("/v1/chat/completions", json={"model": "m", "messages": turns})
+        client.post("/console/sign-in", data={"key": key})
+        pages(served, client, sent.raise_for_status().headers["x-coatcheck-id"])
 
 
-def pages(pid, client, long):
+def pages(served, client, long):
     for name, path in (
         ("/metrics", "/metrics"),
         ("overview", "/console?window=30d"),
@@ -106,11 +92,11 @@ def pages(pid, client, long):
         ("list, a common model with a rare kind", "/console/requests?model=m3&kind=iban"),
         ("a request of 400 messages, 1.2 MB", f"/console/requests/{long}"),
     ):
-        measure(name, pid, client, 7, path)
+        measure(name, served, client, 7, path)
     text = " ".join(f"{card(n)} {prose(random.Random(n), 900)}" for n in range(100))[:100_000]
-    measure("try the policy on 100,000 characters", pid, client, 7, "/console/try", text=text)
-    measure("search, tokens only", pid, client, 3, "/console/search", value=pesel(5000), quick="on")
-    measure("search, every body", pid, client, 1, "/console/search", value=pesel(5000))
+    measure("try the policy on 100,000 characters", served, client, 7, "/console/try", text=text)
+    measure("search, tokens only", served, client, 3, "/console/search", value=pesel(5000), quick="on")
+    measure("search, every body", served, client, 1, "/console/search", value=pesel(5000))
 
 
 def main():
@@ -119,7 +105,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         folder = parser.parse_args().store or Path(temporary, "store")
         if not folder.exists():
-            asyncio.run(fill(folder))
+            asyncio.run(build(folder))
         run(folder)
 
 

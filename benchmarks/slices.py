@@ -1,6 +1,6 @@
 """Measures descriptions and fetch_slice: size, exactness, and speed on 20 MB.
 
-    uv run python benchmarks/slices.py [DATA]
+    uv run python -m benchmarks.slices [DATA]
 
 DATA is a folder with `outputs/` and `transcripts/`; without it only the timings run. Token counts
 use tiktoken, which needs its vocabulary (a download, or TIKTOKEN_CACHE_DIR).

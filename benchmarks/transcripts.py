@@ -10,8 +10,6 @@ the default policy masks, so `--wide` also masks names, birth dates, ids and fil
 
 import asyncio
 import json
-import re
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -25,6 +23,7 @@ from coatcheck import tokens
 from coatcheck.cli.replay import recordings
 from coatcheck.cli.replay.tokenise import tokenise
 from coatcheck.store.store import open_store
+from tests.support.process import Served
 from tests.support.provider import Provider
 from tests.support.script import Say
 
@@ -40,15 +39,11 @@ kinds:
 @contextmanager
 def serving(upstream, folder, policy="default"):
     """The installed command, on a free port. Yields an SDK client for it."""
-    command = [Path(sys.executable).with_name("coatcheck"), "serve", "--port", "0", "--upstream", upstream]
-    command += ["--data-dir", folder, "--policy", policy, "--log-level", "error"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            url = re.search(r"http://\S+", process.stdout.readline())[0]
-            with openai.OpenAI(base_url=url, api_key="sk-benchmark", max_retries=0) as sdk:
-                yield sdk
-        finally:
-            process.kill()
+    with (
+        Served(upstream=upstream, data_dir=folder, policy=policy) as served,
+        openai.OpenAI(base_url=served.url, api_key="sk-benchmark", max_retries=0) as sdk,
+    ):
+        yield sdk
 
 
 def calls_of(message):
