@@ -48,6 +48,30 @@ def test_usage_reports_the_last_prompt_and_the_whole_bill(asked, provider):
     if agent.stream and "stop_reason" in got.raw:
         return  # this SDK's accumulator keeps only the usage fields that it knows
     assert usage["coatcheck"]["prompt_tokens"] == 360
+    assert usage["coatcheck"]["estimated_original_prompt_tokens"] > len(orders_json()) / 5
+
+
+def test_a_hidden_round_keeps_the_clients_settings_and_the_models_reasoning(make_agent, stream, provider):
+    agent = make_agent("responses", stream, tools=TOOLS, temperature=0.25)
+    provider.will(call("orders"), lambda seen: Say(calls=read()(seen).calls, thinking=True))
+    agent.say("List them.")
+    agent.answer(orders_json())
+    asked, hidden = (seen.body for seen in provider.seen[1:])
+    assert (hidden["store"], hidden["temperature"]) == (False, 0.25)
+    assert hidden | {"input": []} == asked | {"input": []}
+    assert any(item.get("encrypted_content") for item in hidden["input"])
+
+
+def test_a_slice_never_becomes_a_handle(agent, provider, start):
+    agent = agent(on=start("handles: {above_tokens: 500}"), tools=TOOLS)
+    provider.will(call("orders"), read(start=0, end=300))
+    agent.say("List them.")
+    agent.answer(orders_json())
+    agent.say("Thanks.")
+    page = provider.last.results[1]
+    assert "ZAM-0020" in page and "ZAM-0299" not in page
+    assert "start" in page.partition("\n")[0]
+    assert len(tokens(provider.everything, "w")) == 1
 
 
 def test_a_model_that_never_stops_reading_ends_in_a_valid_reply(asked, provider):

@@ -2,6 +2,8 @@
 
 import base64
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -284,6 +286,24 @@ def test_only_new_text_is_scanned(agent, provider, monkeypatch):
     agent.say("The last question. " * 20)
 
     assert {text[:8] for text in scanned if len(text) > 64} <= {"Answer 4", "The last"}
+
+
+def test_a_long_scan_holds_up_no_other_request(proxy, provider, monkeypatch):
+    began, go_on, scan = threading.Event(), threading.Event(), Detector.scan
+
+    def slow(self, text, **options):
+        if "Lengthy" in text:
+            began.set()
+            assert go_on.wait(10)
+        return scan(self, text, **options)
+
+    monkeypatch.setattr(Detector, "scan", slow)
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(chat, proxy, user("Lengthy words. " * 50_000))
+        assert began.wait(10)
+        assert chat(proxy, user("Brief.")).status_code == 200
+        go_on.set()
+    assert long.result().status_code == 200
 
 
 def test_a_card_code_restores_but_is_never_stored(agent, provider, proxy):
