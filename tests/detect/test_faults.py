@@ -267,3 +267,33 @@ def test_no_piece_of_a_fernet_ciphertext_is_a_value():
     for _ in range(1000):
         sealed = base64.urlsafe_b64encode(b"\x80\0\0\0\0" + rng.randbytes(500)).decode()
         check(json.dumps({"message": sealed}) + " for «ops@corp.test»")
+
+
+@pytest.mark.parametrize("lead", ["", "a ", "ab: "])
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.urlsafe_b64encode])
+@pytest.mark.parametrize("value", ["44051401359", "ops@corp.test"])
+def test_base64_of_a_disguised_value_is_masked_whole(lead, encode, value):
+    spellings = ["".join(chr(ord(char) + 0xFEE0) for char in value)]
+    for sign in "\u00ad\u200b\u200d\u2060\ufe0f\ufeff":
+        spellings += [sign.join(value), value[:5] + sign + value[5:]]
+    for spelling in spellings:
+        check(f"data: «{encode((lead + spelling).encode()).decode()}» end")
+
+
+@pytest.mark.parametrize("sign", ",;\t")
+def test_a_table_whose_lines_end_in_a_carriage_return(sign):
+    table = "user,password,phone\rann,«tulip»,«5550132»\rbob,«daisy»,«5550133»\r".replace(",", sign)
+    check(table)
+    check(json.dumps({"file": table}, ensure_ascii=False))
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Proszę o tel. 1234563218", "phone"),
+        ("Proszę o 1234563218", "tax_id"),
+        ("Proszę, SSN 536904399", "national_id"),
+    ],
+)
+def test_a_label_names_the_kind_of_a_number_that_also_passes_a_checksum(text, kind):
+    assert [span.kind for span in detector().scan(text)] == [kind]

@@ -62,6 +62,9 @@ class Detector:
             self._fill(page, 0, len(data), label)
         for finder in self._custom.finders:
             finder(page)
+        if page.guesses:
+            ends = {mark[1] for mark in page.marks}
+            page.marks += [guess for guess in page.guesses if guess[1] not in ends]
         if not page.marks:
             return []
         spans = []

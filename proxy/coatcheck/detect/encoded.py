@@ -23,6 +23,30 @@ _ASCII_QUAD = (
     + _sextets(lambda value: value % 4 < 2)
     + r"[\w+/-]"
 )
+# The leading bits, in UTF-8, of characters that disguise a value and break that pattern.
+_DISGUISES = (
+    "11101111 10111100 10",  # full-width digits, signs and capitals
+    "11101111 10111101 100",  # full-width small letters
+    "11100010 10000000 10",  # zero-width characters and typographic dashes
+    "11100010 10000001 101000",  # word joiner and invisible operators
+    "11101111 10111011 10111111",  # zero-width no-break space
+    "11101111 10111000 10001111",  # variation selector
+    "11000010 10101101 0",  # soft hyphen, before ASCII
+)
+
+
+def _spelled(bits: str) -> str:
+    """The base64 characters that start with these bits."""
+    sixes = (bits[at : at + 6] for at in range(0, len(bits), 6))
+    return "".join(map(_holding, sixes)).replace("+", r"+\-").replace("/", "/_")
+
+
+def _holding(six: str) -> str:
+    return _sextets(lambda value: f"{value:06b}".startswith(six))
+
+
+# A byte starts at one of three places in a character.
+_DISGUISED = "|".join(_spelled(bits.replace(" ", "")[skip:]) for bits in _DISGUISES for skip in (0, 2, 4))
 _RUN = Pattern(r"[\w+/-]*")
 _NEXT_LINE = Pattern(rf"{NEWLINE}([A-Za-z0-9+/]+)")
 _PADDING = Pattern("={0,2}")
@@ -72,5 +96,8 @@ def rule(scan: Callable[[Page], list[Span]]) -> Rule:
         return end
 
     return Rule(
-        KINDS, read, ("«b3BzQGNvcnAudGVzdA==»",), shape=rf"\b(?:[A-Za-z0-9]{{4}})*(?:{_ASCII_QUAD}){{3}}"
+        KINDS,
+        read,
+        ("«b3BzQGNvcnAudGVzdA==»",),
+        shape=rf"\b(?:[A-Za-z0-9]{{4}})*(?:{_ASCII_QUAD}){{3}}|{_DISGUISED}",
     )

@@ -18,6 +18,7 @@ MASKED = "\x01"  # in a page's view, each character of a token that was already 
 LINE_NUMBER = r" *L?\d{1,6}(?:\t|: ?| ?\| ?)"  # as file-reading tools print them
 NEWLINE = rf"[ \t]*\r?\n(?:{LINE_NUMBER})?[ \t]*"
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
+_BARE_RETURN = re.compile(r"\r(?![\r\n])")  # ends a line in some spreadsheets' exports
 
 
 class Pattern:
@@ -44,7 +45,10 @@ class Page(Reading):
         super().__init__(text)
         if "\x1b" in self.view:  # a terminal's colour code ends in a letter, which would join the next word
             self.view = _COLOUR.sub(lambda code: " " * len(code[0]), self.view)
+        if "\r" in self.view:
+            self.view = _BARE_RETURN.sub("\n", self.view)
         self.marks: list[tuple[int, int, str, str, bool]] = []
+        self.guesses: list[tuple[int, int, str, str, bool]] = []  # marks that yield to any other's kind
         self.settled: dict[tuple[int, str], int] = {}  # by start and kind: ends that no label can change
 
     def mark(self, start: int, end: int, kind: str, canonical: str = "", evident: bool = False) -> int:

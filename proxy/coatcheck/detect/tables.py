@@ -126,7 +126,7 @@ def _delimited_rows(page: Page, at: int, sign: str, numbered: bool) -> Iterator[
                 break
         yield row
         at += view[at - 1 : at] == "\r"
-        if at == header_end + 1 and page.spelling(header_end) != "\n":  # the table is inside a JSON string
+        if at == header_end + 1 and len(page.spelling(header_end)) > 1:  # the table is inside a JSON string
             limit = page.string_end(header_end)
 
 

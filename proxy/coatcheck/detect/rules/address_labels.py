@@ -11,8 +11,8 @@ from coatcheck.detect.rules.streets import (
 
 _LABELLED = Pattern(
     r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?:,? (?!is|to|table)[a-z]{1,18}){0,3}?"
-    r"(?:[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|(?<=adresem)|"
-    r"(?<=adres)|(?<=adresa|osoite|morada))\s{0,8}[\"']?"
+    r"(?:(?:(?<=zam)\.)?[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|"
+    r"(?<=adresem)|(?<=adres)|(?<=adresa|osoite|morada))\s{0,8}[\"']?"
 )
 _LINE = Pattern(rf"[^\n\r\"<>|;{{}}\[\]=(){MASKED}]{{4,160}}")
 _SENTENCE_END = Pattern(
@@ -74,6 +74,7 @@ RULES = (
         _read_labelled,
         (
             "Adres zamieszkania: «Wólka 12»",
+            "Zam.: «Wola Mała 114, gm. Czarna»",
             '{"address1": "«975 Sunset»"}',
             "My address is «5 Kestrel Rise».",
             "IP address: 10.0.0.1",

@@ -50,7 +50,8 @@ def _street(
         end, located = extend(view, found.end())
         if doubtful and not located and doubt.re.search(found[0]):
             introduced = _PREPOSITION.re.search(view, max(0, found.start() - 12), found.start())
-            if not introduced or (
+            flat = found[0].startswith("str. ") and UNITS.end(view, found.end()) > found.end()
+            if not (introduced or flat) or (
                 found[0].islower()
                 and not UNITS.end(view, found.end()) > found.end()
                 and not _SURE.re.search(found[0])
@@ -73,7 +74,7 @@ _BARE_STREET = (
     rf"(?![A-Z]{{1,3}} \d)(?:{HOUSE})?{NAME}(?: {TRAILING})?(?!\n){NUMBER_SIGN}{NUMBER}|{HOUSE}{NAME}"
 )
 _LINE_BEFORE = Pattern(
-    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{GAP}(?:{UNIT})){{0,4}}(?:{GAP}{TOWN}){{0,2}}{GAP}\Z"
+    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{GAP}(?:{UNIT})){{0,4}}(?:{GAP}(?>{TOWN})){{0,2}}{GAP}\Z"
 )
 # Many languages write all but a street's first word in lower case.
 _WORDS_BEFORE = Pattern(
@@ -83,6 +84,12 @@ _WORDS_BEFORE = Pattern(
 _TOWN_FIRST = Pattern(rf"{POSTCODE} {TOWN},? (?:{NAME} )?{NUMBER}(?! [a-z]{{4}})")
 _SURE_POSTCODE = Pattern(r"(?:\d\d-\d{3}|\d{5}|\d{3} \d\d|\d{4} ?[A-Z]{2}|\d{4}-\d{3}) [A-Z]")
 _DATED = Pattern(r"\d\d?\. ")
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?"
+    r"|Oct(?:ober)?|(?:Nov|Dec)(?:ember)?)"
+)
+_YEAR = Pattern(r"(?:19|20)\d\d\b")
+_DAY_BEFORE = Pattern(rf"\b{_MONTH}\.?(?: \d\d?(?:st|nd|rd|th)?)?,\s?\Z")
 _UNIT_FIRST = Pattern(UNIT)
 _PLACE = Pattern(rf" ({_BARE_STREET})")
 
@@ -91,6 +98,8 @@ def _read_before_postcode(page: Page, start: int, end: int) -> int | None:
     """An address with no word for "street": a village and a number, then a flat or a postcode."""
     view = page.view
     start += len(view[start:end]) - len(view[start:end].lstrip(", \n\x1a"))
+    if _YEAR.re.match(view, start) and _DAY_BEFORE.re.search(view, max(0, start - 16), start):
+        return None
     street = _LINE_BEFORE.re.search(view, max(0, start - 120), start)
     if _SURE_POSTCODE.re.match(view, start) and (
         longer := _WORDS_BEFORE.re.search(view, max(0, start - 60), start)
@@ -135,10 +144,35 @@ def _read_located(page: Page, _: int, end: int) -> int | None:
     return mark_address(page, street.start(1), extend(page.view, street.end())[0], evident=False)
 
 
+_ADJECTIVE = r"[a-z]{2,20}(?:owa|owej|[scz]ka|[scz]kiej|na|nej|ego)"
+_POLISH_STREET = Pattern(rf"(?!Strona|Ocena|Godzina)[A-Z]{_ADJECTIVE} {NUMBER}")
+_FLAT = Pattern(r"\d[A-Za-z]?/[1-9]\d{0,2}\Z")
+_TOWN_BEFORE = Pattern(rf"\b{TOWN}, \Z")
+_LOWER_CASE = Pattern(
+    rf"\b[a-z]{{3,20}}(?:a|ego|ej) {NUMBER}(?: {UNIT})?,? \d\d-\d{{3}} "
+    r"(?!szt|osob|zlot|tys|proc|gram|metr|lat\b|dni|raz|pln|eur)[a-z]{3,20}(?=[.,\r\n\"]|\Z)"
+)
+
+
+def _read_adjective(page: Page, start: int, _: int) -> int | None:
+    """Poles often drop `ul.`. The name's ending counts after "przy", or with a flat and a town or "na"."""
+    if not (street := _POLISH_STREET.re.match(page.view, start)):
+        return None
+    end, before = extend(page.view, street.end())[0], page.before(start, 5).lower()
+    flat = _FLAT.re.search(street[0])
+    if before == "przy " or (flat and (end > street.end() or before.endswith(" na "))):
+        return mark_address(page, start, end, evident=False)
+    town = flat and _TOWN_BEFORE.re.search(page.view, max(0, start - 40), start)
+    return mark_address(page, town.start(), end, evident=False) if town else None
+
+
+def _read_lower_case(page: Page, start: int, end: int) -> int | None:
+    found = _LOWER_CASE.re.search(page.view, max(0, start - 40), end + 24)
+    return mark_address(page, *found.span(), evident=False) if found and found.start() < start else None
+
+
 _HEADING = Pattern(
-    r"(?:\d+ )?(?:Jan|Feb|Mar|Apr|May|June?|July?|Aug|Sept?|Oct|Nov|Dec|January|February|March|April"
-    r"|August|September|October"
-    r"|November|December|Copyright|Version|Python|Vol|Volume|Chapter|Section|Page|Table|Figure|RFC|ISO"
+    rf"(?:\d+ )?(?:{_MONTH}|Copyright|Version|Python|Vol|Volume|Chapter|Section|Page|Table|Figure|RFC|ISO"
     r"|No|Step|Line|[AP]M|UTC|Windows|Ubuntu|Port|Level|Test)\b"
 )
 
@@ -163,6 +197,7 @@ RULES = (
         "«12 rue de la Paix, 75002 Paris»",
         "«Via Roma 10, 20121 Milano (MI)»",
         "«Calle de Alcalá, 45, 28014 Madrid»",
+        "«str. Horea nr. 4, ap. 2»",
         "sent via Outlook 365",
         back=16,
         doubtful=r"^(?:\d+ )?(?:via|VIA|Via [A-Z]{2}|cours|largo|str\.|(?i:place|route|square))",
@@ -175,6 +210,7 @@ RULES = (
         rf"{ENGLISH}(?![\w(=:-])(?:\.? {_COMPASS})?",
         "«221B Baker Street, London NW1 6XE»",
         "«1600 Pennsylvania Ave NW, Suite 4\nWashington, DC 20500»",
+        "«Flat 2, 18 Cromwell Gdns, London W6 7RE»",
         "I live at «12 elm street».",
         "the 3 best way to close",
         back=6,
@@ -240,8 +276,27 @@ RULES = (
     ),
     Rule(
         ("address",),
+        _read_adjective,
+        (
+            "«Kwiatowa 5/12, Gdynia»",
+            "«Sopot, Polna 3/2»",
+            "przy «Grunwaldzkiej 17».",
+            "jestem na «Zielonej 7/15»",
+            "Polska 3, Niemcy 2",
+        ),
+        shape=rf"\b[A-Z]{_ADJECTIVE} \d",
+    ),
+    Rule(
+        ("address",),
+        _read_lower_case,
+        ("paczka na «długa 14/3 80-827 gdańsk»", "grupa 2, 50-100 osób"),
+        shape=r"\d[a-z]?,? \d\d-\d{3} [a-z]{3}",
+    ),
+    Rule(
+        ("address",),
         _read_located,
-        ("She lives at «Hoge Wei 32».", "Meet me at 5 PM"),
+        ("She lives at «Hoge Wei 32».", "w «Łodzi (90-368), Piotrkowska 190»", "Meet me at 5 PM"),
+        shape=r"\(\d\d-\d{3}\)(?:,| przy)",
         words="""{live,lives,living,lived,reside,resides,residing,located,situated,staying} {at,on};
         meet {me,us} at; moved to; corner of; mieszka{,m,my} {przy,na,w,we}; wohn{e,t} {in der,am};
         habite au; vivo en; demeurant; bytem; woonachtig {aan de,op}; woon {aan de,op}; bor på;

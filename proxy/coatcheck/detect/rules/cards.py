@@ -238,7 +238,7 @@ RULES = (
     Labelled("iban", 8, 28).rule(
         """{bank,checking,savings} account; account {number,no}; acc {number,no}; acct; aba;
         rib; nib; bankgiro; plusgiro; bankov{ní spojení,é spojenie}; routing {number,no}; konto{nummer,nr};
-        bankkonto; {č,číslo} účtu; účet; *számlaszám*; rekeningnummer; numéro de compte;
+        bankkonto; {č,číslo} účtu; č ú; účet; *számlaszám*; rekeningnummer; numéro de compte;
         número de {cuenta,conta}; numero di conto; tilinumero""",
         "Bank account number: «12345678»",
         "č. účtu «19-2000145399/0800»",

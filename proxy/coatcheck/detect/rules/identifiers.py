@@ -99,7 +99,8 @@ _POLISH = (
         "PESEL «4405 14O1359», zam.",
     ),
     Labelled("tax_id", 9, 13, valid("pl.nip", "eu.vat")).rule(
-        "nip; n i p; nip{u,em,ie}; identyfikacji podatkowej; identyfikator{,a,em} podatkow*",
+        "nip; n i p; nip{u,em,ie}; identyfikacji podatkowej; identyfikator{,a,em} podatkow*; "
+        "n{r,umer} podat{nika,kowy}; {id,ident} podatk*",
         "NIP «123 456 32 18»",
     ),
     Labelled("tax_id", 8, 14, valid("pl.regon")).rule("regon*", "REGON: «123456785»", "id 123456785"),
@@ -113,14 +114,14 @@ _POLISH = (
     ).rule(
         """paszpor*; passport*; reisepass*; passnummer; passeport*; pasaporte; passaport{o,e}; paspoort*;
         pașaport*; útlevél*; cestovní pas; číslo pasu; passin numero; διαβατήρι*; διαβατηρίου; паспорт*;
-        putovnic*""",
+        putovnic*; paszp""",
         "paszport «ZS0000177»",
     ),
     Labelled("national_id", 5, 18, _like(r"\d{11,13}|[A-Z]{1,5}\d{6,12}[A-Z\d]{0,5}"), letters=True).rule(
-        """praw{o,a,em,ie} jazdy; driv{er,ers,er s,ing} licen{s,c}e*; führerschein*; permis {de conduire,n};
+        """pr{,awo,awa,awem,awie} jazdy; driv{er,ers,er s,ing} licen{s,c}e*; dvla; führerschein*;
         rijbewijs*; patente {di guida,n}; dl {no,number}; vodičský preukaz; jogosítvány*; ajokort*; kørekort*;
         permis de conducere; {permiso,carnet} de conducir; carta de condução; řidičský průkaz;
-        körkort*""",
+        permis {de conduire,n}; körkort*""",
         "prawo jazdy nr «01234/12/1465»",
         "my driver's license number is «F162823540116»",
     ),
@@ -139,13 +140,13 @@ _PERSONAL = (
         social insurance; medicare; medicaid; nss; nass; nuss; n sécu; my social; utente; {cc,ci} n; n ss;
         {cartão,carta,tarjeta,karta} {de identidad,sanitaria,pobytu,de residencia}; act de identitate;
         {szem,személyi} ig; sotu; pnr; documento d{,i} identità; residence permit; aufenthaltstitel;
-         {medical record,health insurance} n{o,umber}; mrn""",
+         {medical record,health insurance} n{o,umber}; mrn; ekuz; ehic""",
         "",
         "national ID: «X1234567»",
     ),
     (
         """*ausweis; *ausweisn*; {sozial,renten,kranken}versicherungsn*; *versichertenn*; {sv,rv} {nummer,nr};
-        svnr; kvnr; ahv""",
+        svnr; kvnr; ahv; perso nr""",
         "at.vnr ch.ssn",
         "Personalausweisnummer: «L01X00T47»",
     ),
@@ -162,7 +163,7 @@ _PERSONAL = (
         "codice fiscale «00743110157»",
     ),
     (
-        "bsn; burgerservicen*; sofinummer; rijksregistern*; identiteitskaart*",
+        "bsn; burgerservicen*; sofin{r,ummer}; rijksregistern*; identiteitskaart*",
         "nl.bsn be.nn",
         "BSN «1112.22.333»",
     ),
@@ -212,7 +213,7 @@ _TAX = (
         "dph; ddv; pdv; "
         "pvm; pvn; kmkr",
         "eu.vat gb.vat",
-        "VAT no. «GB 980 7806 84»",
+        "Faktura VAT 112/03/2025\n\nVAT no. «GB 980 7806 84»",
     ),
     (
         "steuer {id,nummer,nr,identifikationsn}*; st nr; stnr; idnr; identifikationsnummer",
@@ -220,7 +221,7 @@ _TAX = (
         "Steuer-ID: «36 574 261 809»",
     ),
     (
-        "numéro fiscal; identifi{ant,cation} fiscal*; siren; siret; rcs",
+        "{numéro,n,no} fiscal; identifi{ant,cation} fiscal*; siren; siret; rcs",
         "fr.nif fr.siret",
         "SIRET «732 829 320 00074»",
     ),

@@ -158,6 +158,7 @@ _OTHER_FIELD = Pattern(r"""[,;{}]\s*["']?\w+["']?\s*[:=]|[(\[=]\s*\w+[(.\[]""")
 _LIST = Pattern(r"""/|["']?(?:[,;]| or| and| lub| i| oraz|\n *[-*])\s{1,40}["']?|","?""")
 _NOT_THE_VALUE = Pattern(
     r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?s:0[xX].*)|0+"
+    r"|\d{1,4}(?:/\d\d?)?/20\d\d"  # an invoice's number
 )
 _OTHER_PROPERTY = Pattern(
     r"(?i)(?:\bcount|_count|byte|size|length|len|type|time|date|_at|amount|total|limit|balance|price"

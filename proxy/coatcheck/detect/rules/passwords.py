@@ -1,7 +1,7 @@
 """Passwords and keys that a name gives away, in settings, code, commands and prose."""
 
 from coatcheck.detect.reading import fold
-from coatcheck.detect.rule import MASKED, NEWLINE, Page, Pattern, Rule, vocabulary
+from coatcheck.detect.rule import LINE_NUMBER, MASKED, NEWLINE, Page, Pattern, Rule, vocabulary
 from coatcheck.detect.rules.literals import is_code, is_placeholder, is_random
 from coatcheck.detect.rules.names import CUES, Strength, strength
 from coatcheck.detect.values import Value, assigned, value_at
@@ -95,6 +95,19 @@ def _is_literal(text: str, name: str, level: Strength) -> bool:
     return True
 
 
+_LOG_START = Pattern(rf"(?:{LINE_NUMBER})?+(?![+>-]?\s)(?:[^()]|\([^()]*\))*+")
+_LOG_REST = Pattern(r", [\w.-]+=(?:[^()\r\n]|\([^()\n]*\))*+(?<![,\\])(?:[\r\n]|\Z)")
+
+
+def _is_logged(page: Page, name_start: int, value: Value) -> bool:
+    """A call's arguments stand in brackets or on an indented line. A log's `a=1, b=2` does neither."""
+    return bool(
+        _LOG_REST.re.match(page.view, value.end, value.end + 400)
+        and _LOG_START.re.fullmatch(page.before(name_start, 400).rpartition("\n")[2])
+        and not _SPEAKS_OF_SECRETS.re.search(page.view, value.start, value.end)
+    )
+
+
 def _is_bare_secret(page: Page, value: Value, name_start: int, name: str, level: Strength) -> bool:
     """Without quotes, a value may be a variable, a type or the first word of a sentence."""
     view = page.view
@@ -104,6 +117,8 @@ def _is_bare_secret(page: Page, value: Value, name_start: int, name: str, level:
     argument = after == "," or text.endswith((")", "):")) or before == "("
     if name.isupper() and text.rstrip(")").isalpha() and not _SPEAKS_OF_SECRETS.re.search(text):
         argument = False  # a setting in a sentence: keyword arguments are seldom in capitals
+    if argument and glued and value.sign == "=" and _is_logged(page, name_start, value):
+        argument = False
     setting = glued and (value.sign == ":-" or (value.sign == "=" and not argument))
     if setting and level >= Strength.KEY and (name.isupper() or before in "?&;-" or after in ("&", ";")):
         text = text.removesuffix("}") if value.sign == ":-" else text
@@ -319,6 +334,10 @@ RULES = (
             "api_key = «a{b)c$d[e>f»",
             "password = read_setting(name)",
             "connect(password=password)",
+            "password=«abcde», user=bob",
+            "12:00:01 INFO (main) login password=«abcde», user=bob\n",
+            "connect(host, password=given, user=name)",
+            "connect(\n    password=given, user=name\n)",
             "password: str",
             "API_KEY=${API_KEY}",
             'sort_key = "created_at"',

@@ -309,7 +309,7 @@ RULES = (
         komór{ka,ki,kę,kowy}; kom; infolini*; {numer,numerem,nr} kontaktow*; handy; handynummer; rufnummer;
         móvil; portable; cellulare; telemóvel; gsm; puhelin*; puh; tālr; tālrun*; τηλ; τηλέφων*; κινητό; тел;
         guthán; tfno; telf; telef; tfn; tlm; telefax; mobiel*; mobil{telefon,szám,nr,n,en,u}*; σταθερό;
-        mobitel; celular; durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
+        mobitel; celular; fon; durchwahl; recapito; ph n{o,umber}; festnetz; matkapuhelin*; gsm n*""",
         fill=_fill,
     ),
     Rule(
@@ -318,7 +318,8 @@ RULES = (
         ("Call me at «601234567».", "proszę dzwonić pod numer «601234567»", "the call took 123456789 ns"),
         words="""call; calling; called; dial; sms; text me; reach {me,us,him,her,them}; reached;
         answering; messages to; contact {me,us,him,her}; {my,his,her} number; *dzwoń*; kontakt*;
-        pod n{r,umerem}; mój n{r,umer}; erreichbar; anrufen; appele*; joignable; llam{ar,e,ame,enos}; chiama*;
+        pod n{r,umerem}; {mój,jej,jego,nowy} n{r,umer}; erreichbar; anrufen; appele*; joignable;
+        llam{ar,e,ame,enos}; chiama*;
         rückruf; rufen sie; bel {me,mij,ons}; bereikbaar; ring {mig,meg,oss,os}; *volejte; sunați; ligue;
         soita; hívj*; {meine,mijn,mit,mitt,min} nummer; {mi,mon,mio,meu,moje} {número,číslo}; numeroni;
         numărul meu; számom; contact{o,os,ez}; contatt*; ph""",

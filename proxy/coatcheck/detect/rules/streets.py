@@ -10,7 +10,7 @@ def _either(words: str) -> str:
 
 POLISH = _either("""ul.; ul; ulic{a,y,ę,ą}; al.; alej{a,e,i,ę,ą,ach}; alei; os.; osiedl{e,u,a}; pl.;
     plac{,u,em}; rond{o,a,zie}; skwer{,ze,u}; bulwar{,ze,u}; ryn{ek,ku}; wybrzeż{e,u}""")
-LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allée; impasse; chemin; quai;
+LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allée; impasse; imp.; chemin; quai;
     cours; via; viale; vicolo; piazza; piazzale; corso; largo; strada; calle; c/; carrer; paseo; plaza;
     plaça; camino; carretera; ronda; rua; travessa; praça; estrada; alameda; str.; bulevardul; calea; aleea;
     ulice; náměstí; nám.; námestie; třída; trg; бул.; οδό{,ς,ύ}; λεωφόρος; triq; sráid; πλατεία; rambla;
@@ -22,7 +22,8 @@ LEADING = _either("""rue; avenue; av.; avda.; avenida; boulevard; bd; bd.; allé
     tř.; loc.; località; frazione; fraz.""")
 ENGLISH = _either("""street; st; avenue; ave; road; rd; boulevard; blvd; lane; ln; drive; dr; court; ct;
     place; pl; square; sq; terrace; way; parkway; pkwy; highway; hwy; circle; cir; crescent; close; gardens;
-    grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade; wharf; gate""")
+    gdns; grove; mews; row; trail; plaza; alley; quay; walk; hill; broadway; turnpike; pike; parade;
+    wharf; gate""")
 ENDINGS = """strasse; straße;  gasse; weg; platz; allee; damm; ufer; straat; laan; plein;
     gracht; kade; dijk; singel; dreef; gatan; vägen; gränd; torget; gade; vej; vænget; stræde; veien; vegen;
     gata; katu; kuja; polku; vei; vegur; braut; stræti; stigen; backen; steig; pfad; chaussee; markt; ntie;
@@ -58,11 +59,12 @@ _PARTICLE = (
     r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
     r"|am|an|im|dem|bei|ob|aan|op|het|ter|cel|upon|on|sur|sous|en|nad|pod|na|pri|u|v|ve|i|y|e|[dl]')"
 )
-CAPITAL = r"[A-Z][A-Za-z'-]{0,30}"
-_TITLE = r"(?:sw|sv|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm|[A-Z][a-z]{0,3})\.? ?"
+# A word can be read in one way only, or a search tries every way to split a run of short ones.
+CAPITAL = r"[A-Z][A-Za-z'-]{0,30}+"
+_TITLE = r"(?:(?i:sw|sv|gen|ks|prof|dr|im|marsz|kard|mjr|plk|kpt|por|bp|abp|hm)|[A-Z][a-z]{0,3}+(?=\.))\.? ?"
 NAME = (
     rf"(?:{_PARTICLE} ?){{0,2}}(?:\d{{1,4}}(?:-?go|-lecia|\.)? |{_TITLE}){{0,3}}(?:(?:de|van) )?{CAPITAL}"
-    rf"(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{CAPITAL}){{0,4}}"
+    rf"(?:\s(?:{_PARTICLE} ?|{_TITLE}){{0,2}}{CAPITAL}){{0,5}}"
 )
 NUMBER = (
     r"(?:\d{1,5}(?: ?(?:bis|ter|hs)|[A-Za-z]| [A-Z](?: \d{1,3})?(?![\w.'])| [a-h](?=,))?"

@@ -1,0 +1,72 @@
+"""Numbers after a label that no rule lists. A checksum counts there only with a second sign."""
+
+import re
+
+from coatcheck.detect.rule import Page, Pattern, Rule
+from coatcheck.detect.rules.numbers import canonical, passes_by_chance, stands_alone, valid
+
+_POLISH_LETTER = re.compile("[ąęłńśźżĄĘŁŃŚŹŻ]")
+_MOBILE = Pattern(r"(?:45|5[0137]|6[069]|7[2389]|88)\d{7}")
+_IN_POLISH = (
+    ("phone", lambda number: bool(_MOBILE.re.fullmatch(number))),
+    ("tax_id", valid("pl.nip")),
+)
+_AFTER_INITIALS = (
+    ("national_id", valid("hr.oib", "nl.bsn", "ro.cnp", "bg.egn", "si.emso", "gr.amka", "es.dni")),
+    ("tax_id", valid("pl.nip", "pl.regon", "it.iva", "pt.nif", "de.idnr", "gr.vat")),
+)
+# These have a date, an office's code or a rule for their digits as well, so few other numbers pass.
+_AFTER_A_COLON = (("national_id", valid("ro.cnp")), ("tax_id", valid("it.iva", "de.idnr")))
+
+_INITIALS = Pattern(r"\b(?:[A-Z]\.){2,4}(?: n[or]?\.?)?:? \Z")
+_OTHER_SUBJECT = Pattern(
+    r"(?i)(?:\b(?:id|nr|numer\w*|kod\w*|krs|bdo|ean|isbn|imei|sku|ref\w*|s\.a|s\.c|seed|size|time\w*|order"
+    r"|(?:zamow|faktur|przesyl|paczk|spraw|umow|polis|zglosz|zlecen|transak|seryjn|klient|rezerw|parti"
+    r"|kwot|sum|wynos|licz|wynik|rozmiar|warto|identyf|dokument|produkt|katalog|wnios|bilet)\w*)\b|_)"
+    r"[^\d\n,;]{0,24}\Z"
+)
+_QUANTITY = Pattern(r"(?i),\d|[/%]| ?(?:zl|pln|eur|usd|bajt|byte|szt|osob|[kmn]?[bms]\b)")
+
+
+def _read(page: Page, _: int, end: int) -> int | None:
+    view = page.view
+    start = view.rindex(" ", 0, end) + 1
+    if _INITIALS.re.search(view, max(0, start - 16), start):
+        schemes = _AFTER_INITIALS
+    elif _POLISH_LETTER.search(page.plain, max(0, start - 120), end + 120) and end - start < 11:
+        schemes = _IN_POLISH
+    elif view[start - 2] == ":" and end - start > 10:
+        schemes = _AFTER_A_COLON
+    else:
+        return None
+    if (
+        _OTHER_SUBJECT.re.search(view, max(0, start - 40), start)
+        or _QUANTITY.re.match(view, end)
+        or not stands_alone(page, start, end)
+    ):
+        return None
+    number = view[start:end]
+    for kind, check in schemes:
+        if check(number) and not passes_by_chance(page, start, end, check):
+            page.guesses.append((start, end, kind, canonical(kind, number), False))
+            return end
+    return None
+
+
+RULES = (
+    Rule(
+        ("national_id", "tax_id", "phone"),
+        _read,
+        (
+            "O.I.B. «33392005961»",
+            "Kennziffer: «36574261809»",
+            "wyślij fv na «1234563218», a blik na «512887340»",
+            "wysłano zamówienie 1234563218",
+            "Opłata 512887340 zł",
+            "took 1234563218",
+        ),
+        # Unix times, which start with 13 to 17, are left out: logs are full of them.
+        shape=r"[A-Za-z][.:)]{0,2} "
+        r"(?:[02-9]\d{8,10}|1[0-2]\d{7,9}|1[3-9]\d{7}(?:\d\d)?|(?:[256]\d|1[089])\d{11})\b",
+    ),
+)
