@@ -55,7 +55,7 @@ class Request:
     @property
     def line(self) -> str:
         card, email, phone = self.values
-        return f"my ticket is {self.ticket}, for card {card}; mail {email}; phone {phone}; thanks."
+        return f"my ticket is t{self.ticket}t, for card {card}; mail {email}; phone {phone}; thanks."
 
     @property
     def call_id(self) -> str:

@@ -52,6 +52,9 @@ class Seen:
     results: list = field(default_factory=list)  # the text of each tool result
     tools: list = field(default_factory=list)  # their names
     kept: list = field(default_factory=list)  # history that the provider holds, and the request only names
+    items: list = field(default_factory=list)  # of a Responses request, with those kept
+    compacts: bool = False
+    last_signature: str = ""
 
     @property
     def text(self):

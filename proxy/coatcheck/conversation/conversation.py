@@ -115,7 +115,8 @@ class Conversation:
         self.notice = request.has_tools or noticed or any(r.tokens for r in self.everything)
         self.slice_tool = intake.folder.tool if slices else ""
         if before and (before.notice, before.slices) != (self.notice, slices):
-            intake.rewrote(0, "the first token or handle of a conversation with no tools")
+            first = "the first token or handle of a conversation with no tools"
+            intake.rewrote(0, "the client switched on tools or handles" if request.has_tools else first)
         kept = {record.role for record in intake.past_head}  # and with them, what was added to them
         self.unstored += await intake.head.complete(
             self.notice and not ("system" in kept and intake.past[0].notice),

@@ -30,9 +30,7 @@ class Memory:
 
     def __init__(self) -> None:
         self.values: Cache[tuple[bytes, str], Value] = Cache(16 << 20, lambda v: 500 + 3 * len(v.source))
-        self.codeless: Cache[bytes, bytes] = Cache(
-            4 << 20, lambda _: 200
-        )  # a turn's digest without card codes
+        self.codeless: Cache[bytes, bytes] = Cache(4 << 20, lambda _: 200)  # digests without card codes
         self.links: Cache[bytes, bytes] = Cache(8 << 20, lambda _: 200)  # the digest of a reply's identity
         self.recent: Cache[tuple[bytes, str], Recent] = Cache(256 << 20, Recent.size)  # by owner and policy
         self.toolless: Cache[tuple[str, str], bool] = Cache(1 << 20, lambda _: 1000)  # providers and models

@@ -126,9 +126,8 @@ def _bare_end(page: Page, start: int, encoded: bool) -> int:
         if char in "&;,":
             ends = written[0] != "%" or encoded
             ends = ends and bool(_NEXT_PAIR.re.match(view, at - 1))
-        elif (
-            char == FOREIGN
-        ):  # a sign such as € is part of a word, but Chinese prose needs no space after one
+        elif char == FOREIGN:
+            # A sign such as € is part of a word, but Chinese prose needs no space after one.
             ends = page.plain[at - 1] >= "\u3000"
         elif char == "<":
             ends = bool(_TAG.re.match(view, at - 1))
