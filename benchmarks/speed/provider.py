@@ -8,7 +8,7 @@ import msgspec
 from aiohttp import web
 
 from benchmarks.speed.text import Values, prose
-from benchmarks.speed.workloads import MODEL, Request
+from benchmarks.speed.workloads import MODEL, UNSPELLED, Request
 from tests.support.fake_chat import FakeChat
 from tests.support.fake_messages import FakeMessages
 from tests.support.fake_responses import FakeResponses
@@ -16,7 +16,7 @@ from tests.support.script import Say, Seen
 
 _APIS = {"chat/completions": FakeChat(), "messages": FakeMessages(), "responses": FakeResponses()}
 _MARK = b"my ticket is "
-_LINE = re.compile(_MARK + rb"t(\d+)t, for card (.*?); mail (.*?); phone (.*?); thanks")
+_LINE = re.compile(_MARK + rb"([a-j]+), for card (.*?); mail (.*?); phone (.*?); thanks")
 _HANDLE = re.compile(rb"\bw-[2-7][a-z2-7]{11}")
 _VECTOR = msgspec.Raw(json.dumps([round(n / 1537, 9) for n in range(1536)]))
 _PIECE = 4  # characters in a chunk: about one token
@@ -53,9 +53,9 @@ class Provider:
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         body = await incoming.content.read()
         line = _LINE.match(body, body.rfind(_MARK))
-        if not line or int(line[1]) not in self.expected:
+        if not line or (ticket := int(line[1].translate(UNSPELLED))) not in self.expected:
             return web.Response(status=400, text=f"No ticket in {body[-150:]!r}")
-        request = self.expected[int(line[1])]
+        request = self.expected[ticket]
         request.seen.append(body)
         if request.api == "embeddings":
             rows = [{"index": n, "embedding": _VECTOR} for n in range(body.count(_MARK))]

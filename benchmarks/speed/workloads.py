@@ -31,6 +31,8 @@ _TOOLS = [
     }
     for name, arguments in _CALLS.items()
 ]
+_SPELLED = str.maketrans("0123456789", "abcdefghij")
+UNSPELLED = bytes.maketrans(b"abcdefghij", b"0123456789")
 _tickets = itertools.count(1)
 
 
@@ -55,7 +57,8 @@ class Request:
     @property
     def line(self) -> str:
         card, email, phone = self.values
-        return f"my ticket is t{self.ticket}t, for card {card}; mail {email}; phone {phone}; thanks."
+        ticket = str(self.ticket).translate(_SPELLED)  # a peer may take digits for a postcode
+        return f"my ticket is {ticket}, for card {card}; mail {email}; phone {phone}; thanks."
 
     @property
     def call_id(self) -> str:

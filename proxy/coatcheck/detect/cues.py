@@ -10,6 +10,7 @@ from coatcheck.detect.rule import Page, Pattern, Rule, phrases
 
 _LONGEST_SHAPE = 512
 _WINDOW = 4096
+_GROUPS = {"secret": "code", "trace": "code", "address": "places"}
 _RUN = re.compile(r"[A-Za-z\d]+")
 _TURN = re.compile(r"\d[A-Za-z]")
 _LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
@@ -83,11 +84,13 @@ class Words:
 
 
 def shape_groups(rules: Sequence[Rule]) -> "list[Shapes]":
-    """An automaton for several shapes has the product of their states. Two small ones warm up in half
-    the time of one large one, and stay small."""
-    shaped = [rule for rule in rules if rule.shape]
-    wordy = [rule for rule in shaped if rule.kinds[0] in ("secret", "trace")]
-    return [Shapes(group) for group in ([rule for rule in shaped if rule not in wordy], wordy) if group]
+    """An automaton for several shapes has the product of their states. Three small ones warm up in
+    half the time of one large one, and stay small."""
+    groups: dict[str, list[Rule]] = {}
+    for rule in rules:
+        if rule.shape:
+            groups.setdefault(_GROUPS.get(rule.kinds[0], "numbers"), []).append(rule)
+    return [Shapes(group) for group in groups.values()]
 
 
 class Shapes:
