@@ -27,3 +27,7 @@ class Cache(dict[K, V]):
                     break
         self[key] = value
         self._used += size
+
+    def clear(self) -> None:
+        super().clear()
+        self._used = 0
