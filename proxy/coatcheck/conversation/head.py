@@ -48,14 +48,14 @@ class Head:
                 self._scope.masker.survey(turn.messages, self._api.rule(turn.field), self.place(index))
 
     def mask(self, used: tuple[bytes, ...]) -> None:
-        find = self._scope.masker.find_known
+        masker = self._scope.masker
         self.records = []
         for index, (turn, record) in enumerate(zip(self.turns, self.found, strict=True)):
             # Another conversation may have sent it, and not known a value that this one knows.
-            if record is None or (record.id not in used and find(record.body.decode())):
-                messages, found = self._scope.masker.mask(
-                    turn.messages, self._api.rule(turn.field), self.place(index)
-                )
+            if record is None or (
+                masker.searches and record.id not in used and masker.find_known(record.body.decode())
+            ):
+                messages, found = masker.mask(turn.messages, self._api.rule(turn.field), self.place(index))
                 for slot in self._api.schemas(messages) if turn.role == "tools" else ():
                     prefix.widen(slot)
                 self._scope.changes.add(self.place(index).name, found)
