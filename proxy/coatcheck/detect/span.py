@@ -6,24 +6,9 @@ from collections.abc import Iterable
 import msgspec
 
 from coatcheck.detect.reading import Reading, undisguise
+from coatcheck.policy.schema import BUILT_IN_KINDS
 
-# Where two kinds claim the same characters, the earlier one names them.
-KINDS = (
-    "confidential",
-    "card_code",
-    "card",
-    "iban",
-    "pesel",
-    "national_id",
-    "tax_id",
-    "secret",
-    "email",
-    "phone",
-    "address",
-    "trace",
-    "person",
-    "birth_date",
-)
+KINDS = BUILT_IN_KINDS
 _RANK = {kind: rank for rank, kind in enumerate(KINDS)}
 
 _NUMERIC = re.compile(r"[-+.\deE]+")

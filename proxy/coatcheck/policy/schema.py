@@ -8,9 +8,22 @@ from typing import Annotated, Literal
 
 import msgspec
 
+# Where two kinds claim the same characters, the earlier one names them.
 BUILT_IN_KINDS = (
-    *("card", "card_code", "iban", "pesel", "national_id", "tax_id", "secret"),
-    *("email", "phone", "address", "trace", "confidential", "person", "birth_date"),
+    "confidential",
+    "card_code",
+    "card",
+    "iban",
+    "pesel",
+    "national_id",
+    "tax_id",
+    "secret",
+    "email",
+    "phone",
+    "address",
+    "trace",
+    "person",
+    "birth_date",
 )
 
 Action = Literal["token", "redact", "block", "allow"]
