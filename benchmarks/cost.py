@@ -1,21 +1,21 @@
 """What the proxy saves at cache prices, by the method of `coatcheck replay`.
 
-    uv run python -m benchmarks.cost DATA [PEERS.py]
+    uv run python -m benchmarks.cost DATA [--headroom]
 
-DATA is a folder with `transcripts/*.jsonl`. With PEERS.py, a module whose `running("headroom", url)`
-starts Headroom, the same conversations also go through that, over HTTP, and meet the same meter.
+DATA is a folder with `transcripts/*.jsonl`. With --headroom, the same conversations also go through
+Headroom, over HTTP, and meet the same meter.
 """
 
 import asyncio
 import json
 import random
-import runpy
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import httpx2
 
+from benchmarks.speed import contenders, peers
 from coatcheck import vocabulary
 from coatcheck.cli.demo import story
 from coatcheck.cli.replay import recordings
@@ -70,11 +70,11 @@ def ours(conversations, reads="needed", least=1024):
     )
 
 
-def headroom(conversations, peers):
+def headroom(conversations):
     """Its bills. The scripted model never asks it for an original, so no retrieval is charged."""
     provider = Provider()
-    with runpy.run_path(peers)["running"]("headroom", provider.url) as peer:
-        client = httpx2.Client(base_url=peer.base_url, headers=peer.headers, timeout=300)
+    with contenders.running("headroom", provider.url.removesuffix("/v1")) as peer:
+        client = httpx2.Client(base_url=peer.url, headers=contenders.HEADERS, timeout=300)
         for recording in conversations:
             history, meter = [], Meter(COUNT, Price())
             for added, reply in recording.steps():
@@ -97,7 +97,9 @@ def cell(played):
     return f"cost {1 - sums['saving']:.1%}, tokens {tokens:.1%}, reuse {proxied['prefix_reuse']:.1%}"
 
 
-def main(data, peers=None):
+def main(data, *options):
+    if compared := "--headroom" in options:
+        peers.isolate(["headroom"])
     groups = {
         name: [r for file in sorted(Path(data, "transcripts").glob(pattern)) for r in recordings.read(file)]
         for name, pattern in GROUPS.items()
@@ -115,8 +117,8 @@ def main(data, peers=None):
             runs |= {f"reading {reads}": ours(conversations, reads) for reads in ("none", "all")}
         if name.startswith("story"):
             runs["no minimum"] = ours(conversations, least=0)
-        if peers:
-            pairs = zip(runs["Coatcheck"], list(headroom(conversations, peers)), strict=True)
+        if compared:
+            pairs = zip(runs["Coatcheck"], list(headroom(conversations)), strict=True)
             runs["Headroom"] = [replace(played, proxied=bill) for played, bill in pairs]
         for who in totals if name in GROUPS else ():
             totals[who] += runs.get(who, [])

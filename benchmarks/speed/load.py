@@ -4,14 +4,15 @@ import asyncio
 import re
 import time
 from base64 import b64decode
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import aiohttp
 from ahocorasick_rs import AhoCorasick
 
-from benchmarks.speed.contenders import Contender
+from benchmarks.speed.contenders import HEADERS, Contender
 from benchmarks.speed.provider import Provider
-from benchmarks.speed.workloads import MAX_TURNS, Request, Workload
+from benchmarks.speed.workloads import END, MAX_TURNS, Request
 
 
 class Failed(Exception):
@@ -35,13 +36,11 @@ class Sample:
             raise Failed("the request did not reach the provider")
         if request.hidden and request.seen[0].count(b"ORD-") < 100 and len(request.seen) != 2:
             raise Failed("there was a handle, but no hidden turn")
-        if request.chunks and not request.tool and b"~~~~" not in request.reply:
+        if request.chunks and request.says and END.encode() not in request.reply:
             raise Failed("the stream was cut short")
         values = [*request.earlier, *request.values]
         found = AhoCorasick(values).find_matches_as_strings(b"".join(request.seen).decode())
-        called = [
-            value for value in request.values if request.tool and value in request.arguments(request.values)
-        ]
+        called = [request.values.card, request.values.email] if request.charges else []
         self.latencies.append(request.seconds)
         self.values += len(values)
         self.leaked += len(set(found))
@@ -65,14 +64,19 @@ async def _client(session: aiohttp.ClientSession, url: str, requests: list[Reque
 
 
 async def measure(
-    contender: Contender, provider: Provider, workload: Workload, clients: int, seconds: float, cost: float
+    contender: Contender,
+    provider: Provider,
+    workload: Callable[[int], list[Request]],
+    clients: int,
+    seconds: float,
+    cost: float,
 ) -> Sample:
     """Send at least one batch, and more for about `seconds`. A request takes about `cost` seconds."""
     sample = Sample()
     turns = max(1, min(MAX_TURNS, int(seconds / cost / clients)))
     timeout = aiohttp.ClientTimeout(120)
     end = time.perf_counter() + seconds
-    async with aiohttp.ClientSession(headers=contender.headers, timeout=timeout) as session:
+    async with aiohttp.ClientSession(headers=HEADERS, timeout=timeout) as session:
         while not sample.latencies or time.perf_counter() + turns * clients * cost / 2 < end:
             lanes = [workload(turns) for _ in range(clients)]
             provider.expected = {request.ticket: request for lane in lanes for request in lane}

@@ -7,8 +7,8 @@ import re
 import msgspec
 from aiohttp import web
 
-from benchmarks.speed.text import Values, prose
-from benchmarks.speed.workloads import MODEL, UNSPELLED, Request
+from benchmarks.speed.text import Values
+from benchmarks.speed.workloads import MODEL, PIECE, UNSPELLED, Request
 from tests.support.fake_chat import FakeChat
 from tests.support.fake_clouds import FakeBedrock
 from tests.support.fake_gemini import FakeGemini
@@ -22,22 +22,22 @@ _MARK = b"my ticket is "
 _LINE = re.compile(_MARK + rb"([a-j]+), for card (.*?); mail (.*?); phone (.*?); thanks")
 _HANDLE = re.compile(rb"\bw-[2-7][a-z2-7]{11}")
 _VECTOR = msgspec.Raw(json.dumps([round(n / 1537, 9) for n in range(1536)]))
-_PIECE = 4  # characters in a chunk: about one token
 
 
-def _say(request: Request, values: Values) -> Say:
-    if request.hidden and len(request.seen) == 1 and (handle := _HANDLE.search(request.seen[0])):
+def _line(body: bytes) -> re.Match[bytes] | None:
+    return _LINE.match(body, body.rfind(_MARK))
+
+
+def scripted(request: Request, body: bytes) -> Say:
+    if request.hidden and len(request.seen) == 1 and (handle := _HANDLE.search(body)):
         query = {
             "handle": handle[0].decode(),
             "sql": "SELECT id, amount FROM data ORDER BY amount DESC LIMIT 3",
         }
         return Say(calls=[("fetch_slice", query)], ids=[f"slice_{request.ticket}"])
-    if request.tool:
-        return Say(calls=[(request.tool, request.arguments(values))], ids=[request.call_id], piece=_PIECE)
-    size = _PIECE * (request.chunks or 60)
-    return Say(
-        f"Charged {values.card}, wrote to {values.email}. {prose(size)}"[: size - 4] + "~~~~", piece=_PIECE
-    )
+    values = Values(*(json.loads(b'"%b"' % part) for part in _line(body).groups()[1:]))
+    says, call_id, tool, arguments, _ = request.answer(values)
+    return Say(says, [(tool, arguments)] if tool else [], ids=[call_id], piece=PIECE)
 
 
 def _frame(name: str, data: object) -> bytes:
@@ -55,7 +55,7 @@ class Provider:
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         body = await incoming.content.read()
-        line = _LINE.match(body, body.rfind(_MARK))
+        line = _line(body)
         if not line or (ticket := int(line[1].translate(UNSPELLED))) not in self.expected:
             return web.Response(status=400, text=f"No ticket in {body[-150:]!r}")
         request = self.expected[ticket]
@@ -65,9 +65,8 @@ class Provider:
             return _json({"object": "list", "data": rows, "usage": {"prompt_tokens": 1, "total_tokens": 1}})
         if request.api == "rerank":
             return _json({"results": [{"index": n, "relevance_score": 0.5} for n in range(5)]})
-        values = Values(*(json.loads(b'"%b"' % part) for part in line.groups()[1:]))
         unparsed = Seen(incoming.path, "", {}, body, {"model": MODEL, "store": False})
-        script = unparsed, [_say(request, values)], 2 * request.ticket + len(request.seen)
+        script = unparsed, [scripted(request, body)], 2 * request.ticket + len(request.seen)
         if not request.chunks:
             return _json(_APIS[request.api].whole(*script))
         events = [each for each in _APIS[request.api].stream(*script) if isinstance(each, tuple | bytes)]

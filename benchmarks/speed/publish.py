@@ -4,12 +4,12 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.speed.report import Results, masks, number, summary
+from benchmarks.speed.report import Results, leads, masks, number, summary
 
 DOCS = Path(__file__).parents[2] / "docs"
 TITLES = {
     "chat": "1 KB chat",
-    "agent": "Agent turn, 100 to 200 KB of history",
+    "agent": "Agent turn, 150 KB of history",
     "cold": "200 KB never seen before",
     "stream": "Reply streamed in 300 chunks",
 }
@@ -67,3 +67,4 @@ if __name__ == "__main__":
         page = f"{before}{start}\n\n{table}\n\n{rest[rest.index('<!-- end -->') :]}"
     (DOCS / "speed.md").write_text(page, "utf-8")
     (DOCS / "speed.svg").write_text(chart(main), "utf-8")
+    print(leads(main))

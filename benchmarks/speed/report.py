@@ -34,23 +34,25 @@ def masks(row: dict[str, Any]) -> bool:
     return row.get("masked", 0) >= 0.9 and row.get("restored", 1) >= 0.9
 
 
-def _ratios(results: Results) -> str:
+def leads(results: Results) -> str:
     rows = []
     for workload, timed in results["workloads"].items():
         ours = timed.get("coatcheck", {})
         peers = {name: row for name, row in timed.items() if masks(row) and not name.startswith("coatcheck")}
-        if peers and {"cpu_1", "cpu_16"} <= ours.keys():
+        if peers and "cpu_1" in ours:
             name = min(peers, key=lambda name: peers[name]["cpu_1"])
-            best_cpu = min(row["cpu_16"] for row in peers.values())
-            best_rate = max(row["rate_16"] for row in peers.values())
-            rows.append([
-                f"`{workload}`",
-                name,
-                f"{peers[name]['cpu_1'] / ours['cpu_1']:.1f}×",
-                f"{best_cpu / ours['cpu_16']:.1f}×",
-                f"{ours['rate_16'] / best_rate:.1f}×",
-            ])  # fmt: skip
-    head = ["Workload", "Fastest peer", "Less CPU, 1 client", "Less CPU, 16 clients", "More requests/s"]
+            ratios = [peers[name]["cpu_1"] / ours["cpu_1"]]
+            if "cpu_16" in ours:
+                ratios.append(min(row["cpu_16"] for row in peers.values()) / ours["cpu_16"])
+                ratios.append(ours["rate_16"] / max(row["rate_16"] for row in peers.values()))
+            rows.append([f"`{workload}`", name, *(f"{ratio:.1f}×" for ratio in ratios), "–", "–"][:5])
+    head = [
+        "Workload",
+        "Fastest peer that masks",
+        "Less CPU, 1 client",
+        "Less CPU, 16 clients",
+        "More requests/s",
+    ]
     return _table(head, rows)
 
 
@@ -72,7 +74,7 @@ def tables(results: Results) -> str:
     ]
     commands = [[f"`{name}`", number(ms)] for name, ms in results["commands"].items()]
     parts = [
-        _ratios(results),
+        leads(results),
         _table(["Workload", "Proxy", *_COLUMNS.values(), "Masked", "Restored", "Bytes forwarded"], timings),
         _processes(results),
         _table(["Command", "Median ms"], commands),
@@ -91,4 +93,6 @@ def summary(results: Results, *measures: str) -> str:
         for key in measures
     ]
     head = ["Workload" if len(measures) > 1 else _COLUMNS[measures[0]], "Measure", *proxies]
-    return "\n\n".join([_table(head, timings), _processes(results), results["setting"]])
+    return "\n\n".join(
+        filter(None, [leads(results), _table(head, timings), _processes(results), results["setting"]])
+    )

@@ -1,20 +1,13 @@
-"""Text for requests: real prose and code from Python's library, and generated logs, records and values."""
+"""Made-up values and records, and prose from Python's manual."""
 
 import json
 import random
-import sysconfig
-from pathlib import Path
 from pydoc_data.topics import topics
 from typing import NamedTuple
 
 from stdnum import luhn
 
-_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _PROSE = " ".join(" ".join(topics.values()).encode("ascii", "ignore").decode().split())
-_CODE = "".join(
-    (_LIBRARY / f"{name}.py").read_text("utf-8")
-    for name in ("argparse", "configparser", "dataclasses", "inspect", "shutil", "tarfile", "typing")
-)
 _NAMES = ("anna", "marek", "olivia", "james", "sofia", "liam", "zofia", "noah")
 _THINGS = ("orders", "invoices", "refunds", "carts", "parcels", "reviews")
 
@@ -34,27 +27,9 @@ def values() -> Values:
     )
 
 
-def _cut(source: str, size: int) -> str:
-    start = random.randrange(len(source) - size)
-    return source[start : start + size]
-
-
 def prose(size: int) -> str:
-    return _cut(_PROSE, size)
-
-
-def code(size: int) -> str:
-    return _cut(_CODE, size)
-
-
-def log(size: int) -> str:
-    return "\n".join(
-        f"2026-03-14T09:{n // 60 % 60:02}:{n % 60:02}.{random.randrange(1000):03}Z "
-        f"{random.choice(('INFO', 'INFO', 'WARN', 'ERROR'))} worker-{n % 4} "
-        f"GET /api/{random.choice(_THINGS)}/{random.randrange(10**5)} "
-        f"status=200 took={random.randrange(900)}ms req={random.getrandbits(32):08x}"
-        for n in range(size // 97)
-    )
+    start = random.randrange(len(_PROSE) - size)
+    return _PROSE[start : start + size]
 
 
 def records(size: int) -> str:

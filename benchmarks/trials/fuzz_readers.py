@@ -1,8 +1,8 @@
 """Any text becomes a handle and is read. An input is a search or a query, a line break, and the text."""
 
 import json
+from pathlib import Path
 
-from benchmarks.speed import text as texts
 from coatcheck.handles import slices
 
 LONGEST_ANSWER = 40_000
@@ -22,8 +22,7 @@ def seeds() -> list[bytes]:
         "<!doctype html><html><h1>A &amp; b</h1><script>x</script><table><tr><td>1</table><a href=/x>y</a>",
         '10.0.0.1 - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 203 "-" "curl"\n' * 5,
         "Mar  6 06:18:01 host sshd[12]: Failed \x1b[31mlogin\x1b[0m\n" * 5,
-        texts.log(600),
-        texts.code(600),
+        Path(slices.__file__).read_text("utf-8")[:600],
     )
     asks = (
         "name",
