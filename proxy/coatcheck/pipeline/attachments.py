@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from typing import ParamSpec, TypeVar
 from coatcheck.documents.jobs import Failure, Opened, Paint
 from coatcheck.masking.files import Answer, Upload, Want
 from coatcheck.masking.findings import Findings
+from coatcheck.meter import on_loop
 from coatcheck.pipeline.session import Session
 from coatcheck.store.database import Write
 from coatcheck.store.turn import Mentions, StoredTurn, new_id
@@ -26,13 +28,15 @@ async def with_files(
 ) -> T:
     """`session.compute`, for work that masks. It runs again whenever it has met a file that was not open."""
     files = session.masker.issuer.files
+    if session.inspector.detector.slow:  # a model's own code never ticks
+        size = sys.maxsize
     while True:
         files.wanted.clear()
-        result = await session.compute(size + files.size, work, *args, **kwargs)
+        result = await session.work.attempt(size + files.size, work, *args, **kwargs)
         if not files.wanted:
             return result
         wanted = list(dict.fromkeys(files.wanted))
-        answers = await asyncio.gather(*[_answer(session, want) for want in wanted])
+        answers = await on_loop(asyncio.gather, *[_answer(session, want) for want in wanted])
         files.answers.update(zip(wanted, answers, strict=True))
         files.size += sum(len(answer.text) for answer in answers if isinstance(answer, Opened))
 

@@ -21,6 +21,10 @@ from coatcheck.wire.model import Request
 
 
 async def prepare(session: Session, setup: Setup, host: str) -> Prepared:
+    return await session.work.run(_prepare(session, setup, host))
+
+
+async def _prepare(session: Session, setup: Setup, host: str) -> Prepared:
     masked, writes = await match_and_mask(session, setup)
     tight = await _tighten(session, setup, masked)
     turns, folds = await _fold(session, setup, masked, tight.turns)

@@ -1,6 +1,5 @@
 """What one exchange works with: the store, its caller's policy, and a masker."""
 
-import asyncio
 from collections.abc import Callable
 from functools import lru_cache
 from typing import ParamSpec, TypeVar
@@ -16,13 +15,13 @@ from coatcheck.masking.inspector import Inspector
 from coatcheck.masking.issuer import Issuer
 from coatcheck.masking.known_set import KnownSet
 from coatcheck.masking.masker import Masker
+from coatcheck.pipeline.scheduler import Work
 from coatcheck.policy import Policy
 from coatcheck.store.store import Store
 from coatcheck.wire.api import Dialogue
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_INLINE_BYTES = 256 << 10
 LOCAL = "\nlocal"  # the credential of `coatcheck run`, which has one owner. No header can spell it
 
 
@@ -35,6 +34,10 @@ class Caller(msgspec.Struct, frozen=True):
     def tokens_of(self) -> str:
         """The client whose tokens its values get."""
         return self.client and (self.inspector.policy.share_tokens_with or self.client)
+
+    def work(self) -> Work:
+        """Its end users share its part of the processor, since it may name as many as it likes."""
+        return Work((self.client, self.credential))
 
     def owner(self, store: Store, user: str) -> bytes:
         return store.keys.owner(self.client, self.credential, "" if self.credential == LOCAL else user)
@@ -80,26 +83,41 @@ class Session(msgspec.Struct, frozen=True):
     policy: Policy
     masker: Masker
     account: bytes  # the owner of the caller's requests that name no end user
+    work: Work
 
     @classmethod
     async def start(
-        cls, exchange_id: str, store: Store, caches: Caches, caller: Caller, user: str, owner: bytes = b""
+        cls,
+        exchange_id: str,
+        store: Store,
+        caches: Caches,
+        caller: Caller,
+        user: str,
+        owner: bytes = b"",
+        work: Work | None = None,
     ) -> "Session":
-        """`owner` is given where a slip names it, and not the request."""
+        """`owner` is given where a slip names it, and not the request, and `work` if it has begun."""
         inspector, account = caller.inspector, caller.owner(store, "")
         owner = owner or (caller.owner(store, user) if user else account)
         if inspector.policy.allow and (allowed := await store.allowed.of(owner)):
             inspector = caches.allowing(inspector, allowed)
         masker = Masker(Issuer(inspector, store.keys, caller.tokens_of, store.master_key))
+        work = work or caller.work()
         return cls(
-            exchange_id, store, caches, caller.client, owner, inspector, inspector.policy, masker, account
+            exchange_id,
+            store,
+            caches,
+            caller.client,
+            owner,
+            inspector,
+            inspector.policy,
+            masker,
+            account,
+            work,
         )
 
     def extender(self, api: Dialogue) -> Extender:
         return Extender(api, self.policy.fingerprint, self.inspector.prefixes)
 
     async def compute(self, size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Work on `size` bytes here if that is little, and otherwise where it holds up no other stream."""
-        if size < _INLINE_BYTES and not self.inspector.detector.slow:
-            return work(*args, **kwargs)
-        return await asyncio.to_thread(work, *args, **kwargs)
+        return await self.work.compute(size, work, *args, **kwargs)

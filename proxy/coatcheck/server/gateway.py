@@ -16,6 +16,7 @@ from coatcheck.pipeline import hidden_ids
 from coatcheck.pipeline.exchange import Exchange
 from coatcheck.pipeline.failures import as_refusal, respond_with
 from coatcheck.pipeline.ports import Incoming, Upload
+from coatcheck.pipeline.scheduler import Work
 from coatcheck.pipeline.session import LOCAL, Caches, Caller, Session
 from coatcheck.pipeline.spool import Spool
 from coatcheck.server import body, logs, routing
@@ -34,6 +35,7 @@ from coatcheck.wire.api import Api
 from coatcheck.wire.service import Endpoint
 
 MAX_IN_FLIGHT = 4096
+_PARSED_FASTER = 8  # than text is masked
 
 
 class Gateway:
@@ -56,9 +58,11 @@ class Gateway:
         self.in_flight += 1
         try:
             try:
-                incoming, provider = await self._accept(endpoint, ended, scope, receive, downstream, spool)
+                incoming, provider, work = await self._accept(
+                    endpoint, ended, scope, receive, downstream, spool
+                )
                 caller, user = incoming.caller, incoming.request.user
-                session = await Session.start(ended.id, self.store, self._caches, caller, user)
+                session = await Session.start(ended.id, self.store, self._caches, caller, user, work=work)
                 hidden = await self._hidden_rounds(incoming, provider) if endpoint.deletes else []
             except ClientDisconnect:
                 return None
@@ -87,7 +91,7 @@ class Gateway:
         receive: Receive,
         downstream: Downstream,
         spool: Spool | None,
-    ) -> tuple[Incoming, Provider | Keeper]:
+    ) -> tuple[Incoming, Provider | Keeper, Work]:
         if self.in_flight > MAX_IN_FLIGHT:
             raise Refused(
                 "overloaded", f"This worker has {MAX_IN_FLIGHT} requests in flight. Try again.", 503
@@ -102,7 +106,10 @@ class Gateway:
         has_body = scope["method"] in ("POST", "PATCH") and bool(raw or not endpoint.errand)
         raw = raw if has_body else b""
         api = endpoint.api.spoken(headers) if endpoint.errand else endpoint.api
-        request = api.parse(body.parse(raw) if has_body else {}, scope["path_params"])
+        work, path = caller.work(), scope["path_params"]
+        request = await work.attempt(
+            len(raw) // _PARSED_FASTER, lambda: api.parse(body.parse(raw) if has_body else {}, path)
+        )
         upstreams = (
             caller.inspector.policy.upstreams or self.policies.get(self.settings.policy).policy.upstreams
         )
@@ -126,7 +133,7 @@ class Gateway:
         )
         background = request.deferred and endpoint.rounds and caller.inspector.policy.mode != "monitor"
         if not (endpoint.errand or background):
-            return incoming, provider
+            return incoming, provider, work
 
         def serves(api: Api, model: str) -> bool:
             wanted = registry.Destination(destination.service, (api.name,))
@@ -134,7 +141,7 @@ class Gateway:
 
         incoming.errand = endpoint.errand or "background"
         incoming.upload = await _read_upload(receive, headers, spool, endpoint) if spool else None
-        return incoming, Keeper(provider, provider.name, provider.tools, serves)
+        return incoming, Keeper(provider, provider.name, provider.tools, serves), work
 
     def _mask_header(self, caller: Caller, value: str) -> str:
         """No model reads a header, so its values need not go into the vault."""

@@ -6,11 +6,12 @@ pays for one sync per batch rather than per request.
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import msgspec
 
+from coatcheck.meter import on_loop
 from coatcheck.store.chain import CHECKPOINT_SECONDS, Chain
 from coatcheck.store.database import BadData, Database, Row, StoreError, Write
 from coatcheck.store.entries import Entry
@@ -30,6 +31,10 @@ class _Job(msgspec.Struct):
     manifest: Manifest | None = None
     done: asyncio.Future[None] | None = None
     failure: Exception | None = None
+
+
+def _in_pool(threads: Threads, query: Callable[[], list[Row]]) -> asyncio.Future[list[Row]]:
+    return asyncio.get_running_loop().run_in_executor(threads, query)
 
 
 class Journal:
@@ -55,24 +60,25 @@ class Journal:
         self._check_process()
         if self._database.local:
             return self._database.query(sql, params)
-        return await asyncio.get_running_loop().run_in_executor(
-            self._readers, self._database.query, sql, params
-        )
+        return await on_loop(_in_pool, self._readers, lambda: self._database.query(sql, params))
 
     async def change(self, *writes: Write) -> list[Row]:
         """Commit writes by themselves, and return the rows that they return."""
         self._check_process()
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._database.transact, writes)
+        return await on_loop(_in_pool, self._thread, lambda: self._database.transact(writes))
 
     async def commit(
         self, writes: Sequence[Write], entry: Entry | None = None, manifest: Manifest | None = None
     ) -> None:
         """Return once the writes and the audit entry are durable."""
         self._check_process()
-        done = asyncio.get_running_loop().create_future()
-        self._queue.append(_Job(writes, entry, manifest, done))
+        await on_loop(self._enqueue, _Job(writes, entry, manifest))
+
+    def _enqueue(self, job: _Job) -> asyncio.Future[None]:
+        job.done = asyncio.get_running_loop().create_future()
+        self._queue.append(job)
         self._wake()
-        await done
+        return job.done
 
     def post(self, entry: Entry, writes: Sequence[Write] = ()) -> None:
         """Audit something that nothing waits for. It joins the next commit, or makes one soon."""

@@ -38,7 +38,7 @@ class Sqlite:
         """A throwaway store need not be `durable`."""
         self._path = path.absolute()
         self._pragmas = _PRAGMAS if durable else _PRAGMAS | {"synchronous": "off"}
-        self._lock = threading.Lock()
+        self._lock, self._reading = threading.Lock(), threading.Lock()
         path.touch(0o600)
         if not path.stat().st_size:  # auto_vacuum can be chosen only before the first write
             self._pragmas = {"auto_vacuum": "incremental"} | self._pragmas
@@ -75,7 +75,8 @@ class Sqlite:
 
     def query(self, sql: str, params: Row = ()) -> list[Row]:
         try:
-            return self._reader.execute(sql, params).fetchall()
+            with self._reading:  # statements that overlap would share one snapshot
+                return self._reader.execute(sql, params).fetchall()
         except _ERRORS as error:
             raise _failure(self._path, error) from None
 
@@ -120,7 +121,8 @@ class Sqlite:
         return bool(self.query("SELECT 1 FROM sqlite_schema WHERE name = ?", (name,)))
 
     def close(self) -> None:
-        self._reader.close()
+        with self._reading:
+            self._reader.close()
         self._writer.close()
 
 

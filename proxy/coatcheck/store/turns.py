@@ -5,6 +5,7 @@ writes a new random stamp, and a process that sees a new stamp empties its cache
 """
 
 import os
+import threading
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 
 import zstandard
@@ -32,6 +33,17 @@ WITH RECURSIVE chain (id, parent, day, body, depth) AS (
 ) SELECT id, day, body FROM chain"""
 
 
+class _Zstd(threading.local):
+    """zstandard's objects are not safe to share between threads."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(_LEVEL).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstd = _Zstd()
+
+
 def _size(turn: StoredTurn) -> int:
     mentions = turn.mentions
     return 1000 + len(turn.body) + 80 * (len(mentions.tokens) + len(mentions.arrived) + len(mentions.known))
@@ -43,9 +55,6 @@ class Turns:
         self._journal = journal
         self._read = journal.read
         self._keys = keys
-        # zstandard's objects are not safe to share between threads, so only the event loop may use these.
-        self._compress = zstandard.ZstdCompressor(_LEVEL).compress
-        self._decompress = zstandard.ZstdDecompressor().decompress
         self._cache: Cache[bytes, StoredTurn] = Cache(CACHE_BYTES, _size)
         self._last_used: Cache[bytes, int] = Cache(CACHE_BYTES // 8, lambda _: 100)  # the day, by id
         self._removal = b""  # the last stamp that this process saw
@@ -121,10 +130,10 @@ class Turns:
             yield len(old)
 
     def unpack(self, turn_id: bytes, body: bytes) -> StoredTurn:
-        return turn_format.decode(self._decompress(self._keys.decrypt(body, turn_id)))
+        return turn_format.decode(_zstd.decompress(self._keys.decrypt(body, turn_id)))
 
     def skim(self, turn_id: bytes, body: bytes) -> turn_format.Start:
-        return turn_format.decode_start(self._decompress(self._keys.decrypt(body, turn_id)))
+        return turn_format.decode_start(_zstd.decompress(self._keys.decrypt(body, turn_id)))
 
     async def many(self, ids: Collection[bytes]) -> list[StoredTurn]:
         """Those that exist, in any order. They are not cached."""
@@ -169,6 +178,6 @@ class Turns:
 
     def put(self, turns: Iterable[StoredTurn]) -> Write:
         today, encode = self._today(), turn_format.encode
-        encrypt, compress = self._keys.encrypt, self._compress
+        encrypt, compress = self._keys.encrypt, _zstd.compress
         rows = [(t.id, t.parent or None, today, encrypt(compress(encode(t)), t.id)) for t in turns]
         return "INSERT INTO items VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET day = excluded.day", rows

@@ -1,0 +1,218 @@
+"""No caller holds up another.
+
+An exchange works on the event loop for as long as that is cheap. Then it moves to a thread. Python runs
+one thread at a time, so only one of those threads is let run, and callers have it in rotation. Long
+loops call `meter.tick`, which is where work moves, waits for others, and stops.
+"""
+
+import asyncio
+import math
+import os
+import sys
+import threading
+import types
+from collections import OrderedDict, deque
+from collections.abc import Callable, Coroutine, Generator, Hashable
+from time import perf_counter, thread_time
+from typing import Any, ParamSpec, TypeVar
+
+from coatcheck.meter import Meter, Move, here
+from coatcheck.store.threads import Threads
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_LOOP_SECONDS = 0.003  # of CPU, that an exchange may spend on the event loop
+_LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
+_QUANTUM_SECONDS = 0.005
+# The event loop waits this long for the interpreter's lock after each of its system calls. Python's
+# own 5 ms would add a quarter of a second to a small request.
+_SWITCH_SECONDS = 0.0001
+_MOST_THREADS = 1 << 20  # a job keeps its thread while it waits, and must not keep another from starting
+
+
+class _Interrupted(BaseException):
+    """No `except Exception` may take this for a fault of the input."""
+
+
+class Work:
+    """The computing that one exchange does for a caller."""
+
+    def __init__(self, caller: Hashable) -> None:
+        self.caller = caller
+        self.seconds = 0.0  # of CPU
+
+    async def run(self, steps: Coroutine[Any, Any, T]) -> T:
+        """Await `steps`, which go on in a thread from their first costly `compute`. So they may
+        use the event loop only through `meter.on_loop`, as the store does."""
+        return await (steps if isinstance(here.meter, _Job) else _Job(self, steps).drive())
+
+    async def compute(self, size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `work`, which reads about `size` bytes of text."""
+        if not isinstance(job := here.meter, _Job):
+            return await self.run(self.compute(size, work, *args, **kwargs))
+        if not job.off_loop and not job.may_stay(size):
+            await Move()
+        return work(*args, **kwargs)
+
+    async def attempt(self, size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """The same for work that can be run twice. If it proves costly, it starts again in a thread."""
+        if not isinstance(job := here.meter, _Job):
+            return await self.run(self.attempt(size, work, *args, **kwargs))
+        if not job.off_loop:
+            if job.may_stay(size):
+                job.due = perf_counter() + _LOOP_SECONDS - job.seconds()
+                try:
+                    return work(*args, **kwargs)
+                except _Interrupted:
+                    pass
+                finally:
+                    job.due = math.inf
+            await Move()
+        return work(*args, **kwargs)
+
+
+class _Job(Meter):
+    """One coroutine, on its way between the event loop and a thread."""
+
+    def __init__(self, work: Work, steps: Coroutine[Any, Any, Any]) -> None:
+        self.work = work
+        self.wake: threading.Event
+        self.cancelled = False
+        self._steps = steps
+        self._began = 0.0
+
+    def seconds(self) -> float:
+        return self.work.seconds + thread_time() - self._began
+
+    def may_stay(self, size: int) -> bool:
+        """A caller who has work in a thread gets no time on the loop, or many requests would add up."""
+        return size < _LOOP_BYTES and self.seconds() < _LOOP_SECONDS and self.work.caller not in _ring.jobs
+
+    def check(self) -> None:
+        if self.off_loop:
+            _ring.rotate(self)
+        elif (left := _LOOP_SECONDS - self.seconds()) > 0:  # the time went to another thread or process
+            self.due = perf_counter() + left
+        else:
+            raise _Interrupted
+
+    @types.coroutine
+    def drive(self) -> Generator[Any, Any, Any]:
+        """Like `await`, except that it acts on each `Move`."""
+        error = None
+        while True:
+            done, value = self._step(error)
+            if not done and isinstance(value, Move):
+                done, value = yield from self._in_thread().__await__()
+                if not done:
+                    error = None
+                    continue
+            if done:
+                return value
+            try:
+                error = yield value
+            except BaseException as thrown:
+                error = thrown
+
+    def _step(self, error: BaseException | None) -> tuple[bool, Any]:
+        """Whether the coroutine has ended, and what it returned or else waits for."""
+        outer, here.meter, self._began = here.meter, self, thread_time()
+        try:
+            return False, self._steps.throw(error) if error else self._steps.send(None)
+        except StopIteration as end:
+            return True, end.value
+        finally:
+            here.meter, self.work.seconds = outer, self.seconds()
+
+    async def _in_thread(self) -> tuple[bool, Any]:
+        self.wake = threading.Event()
+        _ring.join(self)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(_ring.threads, self._step_off_loop)
+        except BaseException:
+            _ring.cancel(self)
+            raise
+
+    def _step_off_loop(self) -> tuple[bool, Any]:
+        self.off_loop = True
+        try:
+            _ring.wait(self)
+            return self._step(None)
+        finally:
+            self.off_loop, self.due = False, math.inf
+            _ring.leave(self)
+
+
+class _Ring:
+    """The jobs that are in threads. The first job of the first caller runs. A newcomer starts at the
+    front, so a short job waits for no long one, even if that never ticks."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.jobs: OrderedDict[Hashable, deque[_Job]] = OrderedDict()
+        self.threads = Threads(_MOST_THREADS, "coatcheck-work")
+        self._lock = threading.Lock()
+        self._running: _Job | None = None
+        self._usual_switch = 0.0
+
+    def join(self, job: _Job) -> None:
+        with self._lock:
+            if not self.jobs:
+                self._usual_switch = sys.getswitchinterval()
+                sys.setswitchinterval(min(self._usual_switch, _SWITCH_SECONDS))
+            if (caller := job.work.caller) not in self.jobs:
+                self.jobs[caller] = deque()
+                self.jobs.move_to_end(caller, last=False)
+            self.jobs[caller].appendleft(job)
+            self._run_first()
+
+    def wait(self, job: _Job) -> None:
+        job.wake.wait()
+        job.due = perf_counter() + _QUANTUM_SECONDS
+        if job.cancelled:
+            raise _Interrupted
+
+    def rotate(self, job: _Job) -> None:
+        with self._lock:
+            if job is self._running:
+                self.jobs[job.work.caller].rotate(-1)
+                self.jobs.move_to_end(job.work.caller)
+                self._run_first()
+        self.wait(job)
+
+    def cancel(self, job: _Job) -> None:
+        job.cancelled = True
+        self.leave(job)
+        job.due = 0
+        job.wake.set()
+
+    def leave(self, job: _Job) -> None:
+        with self._lock:
+            if job not in (own := self.jobs.get(job.work.caller, deque())):
+                return
+            own.remove(job)
+            if job is self._running:
+                self._running = None
+                self.jobs.move_to_end(job.work.caller)
+            if not own:
+                del self.jobs[job.work.caller]
+            if self.jobs:
+                self._run_first()
+            else:
+                sys.setswitchinterval(self._usual_switch)
+
+    def _run_first(self) -> None:
+        first, last = next(iter(self.jobs.values()))[0], self._running
+        if last and last is not first:
+            last.wake.clear()
+            last.due = 0
+        self._running = first
+        first.wake.set()
+
+
+_ring = _Ring()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_ring.reset)
