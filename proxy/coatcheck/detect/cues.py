@@ -1,9 +1,8 @@
 """Finds where rules must run: one Aho-Corasick pass for words, and one RE2 pass for shapes."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
 
 import re2
 from ahocorasick_rs import BytesAhoCorasick, Implementation
@@ -13,10 +12,10 @@ from coatcheck.detect.rule import Haystack, Pattern, Rule, phrases
 _LONGEST_SHAPE = 512
 _LAST_WORDS = 4  # characters at the end of an address where a cue for more of it may start
 _WINDOW = 4096
+_SHORTEST_SHAPE = 6  # a@b.pl
 _GROUPS = {"secret": "code", "trace": "code", "address": "places"}
-# Their shapes count the letters of every word, which would multiply the states of the rest of a group.
-_COUNTING = ("base64", "private keys")
-_ROUTE = "/api/"  # labels nothing, and stands on each line of an access log
+# These count the letters of every word, which would multiply the states of any other group.
+_COUNTING = re.compile(r"\[A-Za-z[^\]]*\](?:\{[2-9]\d\}|\{4\}\)\*)")
 _RUN = re.compile(r"[A-Za-z\d]+")
 _TURN = re.compile(r"\d[A-Za-z]")
 _SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|[()|]")
@@ -74,8 +73,7 @@ class Words:
 
     def cues(self, view: str) -> list[tuple[Rule, int, int]]:
         cues: list[tuple[Rule, int, int]] = []
-        letters = view.replace(_ROUTE, " " * len(_ROUTE)).encode().translate(_LETTERS)
-        for index, start, _ in self._find(b" %b  " % letters, True):
+        for index, start, _ in self._find(f" {view}  ".encode().translate(_LETTERS), True):
             rule, shift, length, start_known, end_known = self._entries[index]
             start += shift
             end = start + length
@@ -88,16 +86,6 @@ class Words:
             if (cue := (rule, start, end)) not in cues[-1:]:
                 cues.append(cue)
         return cues
-
-
-def shape_groups(rules: Sequence[Rule]) -> "list[Shapes]":
-    """An automaton for several shapes has the product of their states. Three small ones warm up in
-    half the time of one large one, and stay small."""
-    groups: dict[str, list[Rule]] = {}
-    for rule in rules:
-        if rule.shape:
-            groups.setdefault(_GROUPS.get(rule.kinds[0], "numbers"), []).append(rule)
-    return [Shapes(group) for group in groups.values()]
 
 
 def _branches(shape: str) -> Iterator[str]:
@@ -121,17 +109,36 @@ def _any_of(shapes: Sequence[str]) -> str:
     return "|".join(f"{edge}(?:{'|'.join(sorted(each))})" for edge, each in rests.items())
 
 
-def _next_start(search: Callable[[bytes, int, int], Any], data: bytes, at: int) -> int:
-    """Searching by windows bounds the cost of a shape that starts many times in one long run."""
-    while at < len(data):
-        limit = at + _WINDOW
-        if (found := search(data, at, limit + _LONGEST_SHAPE)) and (at := found.span()[0]) < limit:
-            return at
-        at = limit
-    return len(data)
-
-
 class Shapes:
+    """An automaton for several shapes has the product of their states, and builds them as it reads.
+    A few small ones warm up in half the time of one large one, and stay small."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        groups: dict[str, list[Rule]] = {}
+        for rule in rules:
+            if rule.shape:
+                name = "runs" if _COUNTING.search(rule.shape) else _GROUPS.get(rule.kinds[0], "numbers")
+                groups.setdefault(name, []).append(rule)
+        self._groups = [_Group(group) for group in groups.values()]
+
+    def read(self, haystack: Haystack) -> None:
+        """Runs each rule wherever its shape starts. Searching by windows bounds the cost of a shape that
+        starts many times in one long run."""
+        data = haystack.view.encode()
+        size = len(data)
+        read_to: dict[Rule, int] = {}
+        for group in self._groups if size >= _SHORTEST_SHAPE else ():
+            at = 0
+            while at < size:
+                limit = at + _WINDOW
+                found = group.search(data, at, limit + _LONGEST_SHAPE)
+                if found and (at := found.span()[0]) < limit:
+                    at = group.read(haystack, data, at, read_to)
+                else:
+                    at = limit
+
+
+class _Group:
     """A search finds the next place where any shape starts, and a set tells which shapes do."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
@@ -141,33 +148,22 @@ class Shapes:
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = True
         options.max_mem = 24 << 20  # a ceiling for automata that grow with what they have read
-        parts = ([rule.shape for rule in rules if (rule.name in _COUNTING) == each] for each in (False, True))
-        self._searches = [re2.compile(_any_of(part).encode(), options).search for part in parts if part]
+        self.search = re2.compile(_any_of([rule.shape for rule in rules]).encode(), options).search
         self._starting = re2.Set.MatchSet(options)
-        for rule, _ in self._rules:
+        for rule in rules:
             self._starting.Add(f"(?s:.)(?:{rule.shape})".encode())
         self._starting.Compile()
 
-    def read(self, haystack: Haystack, data: bytes) -> None:
-        """Runs each rule wherever its shape starts."""
-        read_to: dict[int, int] = {}
-        at, size = 0, len(data)
-        starts = [-1] * len(self._searches)  # the next one that each search has found
-        while at < size:
-            for number, search in enumerate(self._searches):
-                if starts[number] < at:
-                    starts[number] = _next_start(search, data, at)
-            if (at := min(starts)) == size:
-                return
-            if self._places and at < haystack.address_end - _LAST_WORDS:
-                at = haystack.address_end - _LAST_WORDS
-                continue
-            ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
-            for index in sorted(self._starting.Match(ahead) or ()):
-                rule, shape = self._rules[index]
-                if at >= read_to.get(index, 0) and (
-                    match := shape.re.match(haystack.view, at, at + _LONGEST_SHAPE)
-                ):
-                    haystack.rule, haystack.label = rule.name, ""
-                    read_to[index] = rule.read(haystack, at, match.end()) or 0
-            at += 1
+    def read(self, haystack: Haystack, data: bytes, at: int, read_to: dict[Rule, int]) -> int:
+        """Runs the rules whose shapes start at `at`, unless they have read past it. Says where to go on."""
+        if self._places and at < haystack.address_end - _LAST_WORDS:
+            return haystack.address_end - _LAST_WORDS
+        ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
+        for index in sorted(self._starting.Match(ahead) or ()):
+            rule, shape = self._rules[index]
+            if at >= read_to.get(rule, 0) and (
+                match := shape.re.match(haystack.view, at, at + _LONGEST_SHAPE)
+            ):
+                haystack.rule, haystack.label = rule.name, ""
+                read_to[rule] = rule.read(haystack, at, match.end()) or 0
+        return at + 1

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from coatcheck import tokens
 from coatcheck.detect import encoded, names, records, tables
-from coatcheck.detect.cues import Words, shape_groups
+from coatcheck.detect.cues import Shapes, Words
 from coatcheck.detect.custom import Custom
 from coatcheck.detect.dressed import undressing
 from coatcheck.detect.reading import fold, lower_words, undisguise
@@ -16,7 +16,6 @@ from coatcheck.detect.rules import RULES, numbers
 from coatcheck.detect.span import KINDS, Span, merge, span_of
 from coatcheck.policy.schema import Kind
 
-_SHORTEST_SHAPE = 6  # a@b.pl
 _LONGEST_LABEL = 64
 _BESIDE = 250  # characters
 _NUMBERS = ("1234", "123456789", "12345678901", "4" + "1" * 15)  # of the lengths that labels take
@@ -49,7 +48,7 @@ class Detector:
             records.RULE,
         ]
         self._words = Words(rules)
-        self._shapes = shape_groups(rules)
+        self._shapes = Shapes(rules)
 
     def scan(
         self, text: str, *, label: str = "", sealing: bool = True, recognised: Sequence[Span] | None = None
@@ -87,15 +86,12 @@ class Detector:
 
     def _spans(self, haystack: Haystack, label: str = "") -> list[Span]:
         masked = ("-" in haystack.view or "[" in haystack.view) and self._blank_tokens(haystack)
-        data = haystack.view.encode()
-        if len(data) >= _SHORTEST_SHAPE:
-            for shapes in self._shapes:
-                shapes.read(haystack, data)
+        self._shapes.read(haystack)
         self._read_words(haystack)
         if haystack.readers:
             records.read(haystack, self._fill)
         if label:
-            self._fill(haystack, 0, len(data), label)
+            self._fill(haystack, 0, len(haystack.view), label)
         haystack.rule, haystack.label = "policy", ""
         for finder in self._custom.finders:
             finder(haystack)
