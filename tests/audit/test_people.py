@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from coatcheck.pipeline.session import Caches
+from coatcheck.pipeline.session import Caches, Caller
 from coatcheck.server import upkeep
 from coatcheck.store.database import StoreError
 from coatcheck.store.sqlite import Sqlite
@@ -201,3 +201,40 @@ def test_an_idle_proxy_drops_its_copies(desk, monkeypatch):
 def test_a_person_must_be_named_plainly(proxy, words, complaint):
     result = proxy.cli("forget", *words)
     assert result.exit_code and complaint in result.output
+
+
+@pytest.mark.parametrize("person", [["--user", "ann"], ["--about", pesel(0)]])
+def test_under_run_end_users_who_open_alike_are_told_apart(desk, monkeypatch, person):
+    owner = Caller.owner
+    monkeypatch.setattr(Caller, "owner", lambda caller, store, _: owner(caller, store, ""))  # as `run` has it
+    desk = desk()
+    for number, (user, words) in enumerate({"ann": HEALTH, "bob": "I collect stamps"}.items()):
+        agent = desk.agent(user=user, system=f"You serve {user}.")
+        for text in (f"Hello, {SHOP}.", words, f"PESEL {pesel(number)}"):
+            agent.say(text)
+    desk.agent(user="eve").say(f"Hello, {SHOP}.")
+    assert len({row["conversation"] for row in desk.lines("audit", "list")}) == 1
+    held = desk.run("audit", "subject", *person).stdout
+    assert HEALTH in held and "stamps" not in held and "serve bob" not in held
+    desk.run("forget", *person)
+    left = stored_text(desk)
+    assert HEALTH not in left and "serve ann" not in left and "stamps" in left
+    bodies = [desk.json("audit", "show", each)["rounds"][0]["body"] for each in desk.ids()]
+    assert [body is None for body in bodies] == [True] * 3 + [False] * 4
+    assert revealed(desk, token(desk.provider.last.text, "email"))
+    assert agent.say("Go on.").text == "ok"
+
+
+@pytest.mark.parametrize(
+    ("more", "own"),
+    [
+        ("", True),
+        (f"card {card(3)}", False),
+        (f"PESEL {pesel(2)}", False),
+        ("a@corp.test b@corp.test", False),
+    ],
+)
+def test_a_customer_may_have_two_phones_and_two_cards(desk, more, own):
+    desk = desk()
+    desk.agent().say(f"PESEL {pesel(1)}, +48 601 234 567, +48 602 345 678, {card(1)} or {card(2)}. {more}")
+    assert desk.json("forget", "--about", pesel(1), "--dry-run")["conversations"] == own

@@ -234,3 +234,18 @@ def test_a_blank_line_may_follow_a_byte_order_mark(make_agent, provider):
     text = "\ufeff\r\n" + json.dumps(client.line("a", "Hello"))
     file = client.sdk.files.create(file=("a.jsonl", text.encode()), purpose="batch")
     assert [b"Hello" in line for line in provider.contents[file.id].splitlines()] == [True]
+
+
+def test_a_results_output_counts_towards_the_budget_once(connect, start, provider, tmp_path):
+    proxy = start("budget: {daily_tokens: 1000000}", data_dir=tmp_path / "budget")
+    client, provider.default, spent = connect(on=proxy), call("pay"), []
+    batch = client.create(client.line("a", "Hi."))
+    for _ in range(3):
+        spent += proxy.with_store(lambda store: store.journal.read("SELECT tokens FROM spending"))
+        client.results(batch)
+    assert spent[0] < spent[1] == spent[2]
+
+
+def test_an_empty_upload_is_called_empty(make_agent):
+    with pytest.raises(API_ERRORS, match="the file is empty"):
+        make_agent("chat", False).sdk.files.create(file=("a.txt", b""), purpose="user_data")

@@ -1,6 +1,7 @@
 """Stored responses and conversations, read back through the official SDK."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -108,3 +109,49 @@ def test_a_background_response_is_judged_when_it_is_fetched(sdk, provider):
     assert create(sdk, False, input=[result], previous_response_id=queued.id).output_text == "Paid already."
     assert "receipt 7" in provider.last.results[-1]
     assert card() not in provider.everything
+
+
+def test_additions_side_by_side_all_read_back(sdk):
+    name, texts = sdk.conversations.create(items=[]).id, [f"Card {card(n)}." for n in range(40)]
+
+    def add(text):
+        sdk.conversations.items.create(name, items=[{"role": "user", "content": text}])
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add, texts))
+    assert sorted(map(said, sdk.conversations.items.list(name))) == sorted(texts)
+
+
+def test_replies_on_two_chains_all_read_back(sdk, provider):
+    name = sdk.conversations.create(items=[]).id
+    for number, user in enumerate(("ola", "jan")):
+        provider.will(lambda seen: Say(TOKEN.findall(seen.text)[-1]))
+        create(sdk, False, conversation=name, input=f"Card {card(number)}.", user=user)
+    items = list(map(said, sdk.conversations.items.list(name, order="asc")))
+    assert items[::2] == [f"Card {card(0)}.", f"Card {card(1)}."]
+
+
+def test_forget_takes_the_additions_and_uploads_that_only_one_person_used(sdk, proxy, provider):
+    def message(number):
+        return [{"role": "user", "content": f"Note {number}: {card(number)}."}]
+
+    def upload(number):
+        file = sdk.files.create(
+            file=("a.txt", f"Note {number}: {card(number)}.".encode()), purpose="user_data"
+        )
+        return {"type": "input_file", "file_id": file.id}
+
+    hers, his, session = (sdk.conversations.create(items=message(number)).id for number in range(3))
+    own, shared = upload(3), upload(4)
+    create(sdk, False, conversation=hers, input=[{"role": "user", "content": [own, shared]}])
+    create(sdk, False, conversation=his, input=[{"role": "user", "content": [shared]}], user="jan")
+    sdk.conversations.items.create(hers, items=message(5))
+    provider.will(lambda seen: call("pay", x=TOKEN.search(seen.text)[0]))
+    made = create(sdk, False, input=f"password: {password()}", store=False).output[0]
+    sdk.conversations.items.create(session, items=[made.to_dict(warnings=False)])
+
+    held = proxy.cli("audit", "subject", "--user", "ola").stdout
+    assert [number for number in range(6) if f"Note {number}" in held] == [0, 2, 3, 5]
+    assert proxy.cli("forget", "--user", "ola", "--yes").exit_code == 0
+    left = [json.loads(proxy.cli("forget", card(n), "--dry-run", "--json").stdout) for n in range(6)]
+    assert [n for n, each in enumerate(left) if each["values"] or each["requests"] or each["turns"]] == [1, 4]

@@ -134,8 +134,11 @@ async def _result(errand: Errand, api: Batches, text: bytes, large: asyncio.Lock
     if not (found := await slips.find(errand.session, name)):
         return (text if errand.monitoring else dumps(api.failed(result, not_found("request")))) + b"\n"
     result = api.renamed(result, found.slip.custom_id)
-    if found.slip.route in DIALOGUES and (place := api.reply_holder(result)):
-        holder, key = place
+    if not (place := api.reply_holder(result)):
+        return dumps(result) + b"\n"
+    holder, key = place
+    found = await late.charge_output(errand.session, name, found, holder[key])
+    if found.slip.route in DIALOGUES:
         try:
             session = await errand.session_of(found.slip.owner)
             async with large if found.slip.size > _LARGE_BYTES else nullcontext():

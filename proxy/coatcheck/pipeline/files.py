@@ -19,6 +19,7 @@ from coatcheck.pipeline.spool import Spool
 from coatcheck.pipeline.uploads import is_plain_text, mask_file
 from coatcheck.store.entries import Denial
 from coatcheck.wire import lists
+from coatcheck.wire.api import malformed
 from coatcheck.wire.batches import MAX_LINE, Batches
 from coatcheck.wire.json import dumps
 from coatcheck.wire.lists import Entry
@@ -50,6 +51,7 @@ async def upload(errand: Errand) -> None:
         file = await _send(errand, sent)
     if found and not (found.uninspected or errand.monitoring):
         await session.store.journal.commit([inspected_upload(session, lists.id_of(file), found)])
+    errand.recorder.ended.kept_as = lists.id_of(file)
     return await _created(errand, file)
 
 
@@ -62,6 +64,8 @@ async def _record_file(errand: Errand, given: Upload, content: Spool | None) -> 
     kept: Entry = {}
     try:
         if content is not None:
+            if not given.content.size:
+                raise malformed("the file is empty")
             if given.content.size > MAX_LINE:
                 raise Refused(
                     "request_too_large", f"Only a batch may be larger than {MAX_LINE >> 20} MB.", 413

@@ -22,25 +22,22 @@ _NOTE = volatile.note("")
 
 async def additions(session: Session, name: str) -> list[slips.Found]:
     """The slips of the items that were added to a conversation by themselves, oldest first."""
-    newest = await slips.find(session, f"items {name}")
-    chain = await session.store.turns.chain(newest.turn.id, whole=False) if newest else []
-    return list(map(slips.opened, chain))
+    return await slips.every(session, f"items {name}")
 
 
 class Reader:
     def __init__(self, errand: Errand) -> None:
         self._errand = errand
         self._givers: dict[bytes, late.Given] = {}  # by owner
-        self._arrived: dict[str, list[tuple[bytes, StoredTurn]]] = defaultdict(
-            list
-        )  # by text, with the owner
+        self._arrived: dict[str, list[tuple[bytes, StoredTurn]]] = defaultdict(list)  # by text; with owners
         self._calls: set[str] = set()  # the ids of those that the client has
         self._hidden: set[str] = set()  # ids of items, and texts of the proxy's own
         self._replies: dict[str, str] = {}  # by an item's id, that of its response
         self._slice_tool = ""
 
     @classmethod
-    async def of(cls, errand: Errand, found: slips.Found | None, added: list[slips.Found]) -> "Reader":
+    async def of(cls, errand: Errand, replies: list[slips.Found], added: list[slips.Found]) -> "Reader":
+        """The `replies` are on one chain, unless they were made side by side or for different owners."""
         reader, turns = cls(errand), errand.session.store.turns
         if idle := turns.unused_today(each.turn for each in added):  # retention counts from the last use
             await errand.session.store.journal.commit([turns.touch(idle)])
@@ -49,11 +46,14 @@ class Reader:
             reader._calls.update(slip.calls)
             for text in slip.texts:
                 reader._arrived[text].append((slip.owner, turn))
-        if found:
-            chain = await turns.chain(found.turn.parent, whole=False)
-            ids = {turn_id for turn in (*chain[:1], found.turn) for turn_id in turn.origin.head}
-            reader._slice_tool = found.slip.slice_tool
-            await reader._learn(found.slip.owner, [*await turns.many(ids), *chain])
+        learnt: set[bytes] = set()
+        for slip, last in reversed(replies):
+            if last.parent not in learnt:
+                chain = await turns.chain(last.parent, whole=False)
+                learnt.update(turn.id for turn in chain)
+                ids = {turn_id for turn in (*chain[:1], last) for turn_id in turn.origin.head}
+                reader._slice_tool = reader._slice_tool or slip.slice_tool
+                await reader._learn(slip.owner, [*await turns.many(ids), *chain])
         return reader
 
     async def _learn(self, owner: bytes, chain: list[StoredTurn]) -> None:

@@ -18,7 +18,7 @@ from coatcheck.history.hashes import Hashes
 from coatcheck.history.model import Conversation, Head, History
 from coatcheck.masking import parts
 from coatcheck.pipeline import slips
-from coatcheck.pipeline.budget import Budget
+from coatcheck.pipeline.budget import Budget, relayed_usage
 from coatcheck.pipeline.evidence import Evidence
 from coatcheck.pipeline.judge import Judge
 from coatcheck.pipeline.ledger import Claims
@@ -37,8 +37,8 @@ from coatcheck.tokens import Value
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json, dumps, loads
-from coatcheck.wire.model import Request, Turn
-from coatcheck.wire.registry import DIALOGUES
+from coatcheck.wire.model import Request, Turn, Usage
+from coatcheck.wire.registry import APIS, DIALOGUES
 from coatcheck.wire.responses.stored import rewritten
 
 
@@ -52,6 +52,18 @@ async def prepare_for_later(
     name = prepared.conversation.id
     await recorder.round(prepared, name, await Budget(session, name).start_round())
     return prepared
+
+
+async def charge_output(session: Session, name: str, found: Found, body: Json) -> Found:
+    """Count a reply's output towards the budgets, once. Returns its slip, which says so."""
+    slip, turn = found
+    budget = Budget(session, turn.origin.conversation)
+    if slip.charged or not budget.counts:
+        return found
+    await budget.charge(Usage(output=relayed_usage(APIS[slip.route], b"", dumps(body)).output))
+    turn = slips.turn_for(session, name, replace(slip, charged=True), turn.parent, turn.origin)
+    await keep(session, [turn])
+    return slips.opened(turn)
 
 
 class _Claims(Claims):

@@ -13,7 +13,7 @@ from coatcheck.history.model import Conversation
 from coatcheck.masking.findings import Findings
 from coatcheck.pipeline.ports import Incoming
 from coatcheck.pipeline.prepared import Prepared, Report, Writes
-from coatcheck.pipeline.session import LOCAL, Session
+from coatcheck.pipeline.session import Session
 from coatcheck.store import clock
 from coatcheck.store.database import Write
 from coatcheck.store.entries import Cache, Ended, Entry, Restore, Restored, Sent
@@ -29,7 +29,8 @@ class Recorder:
         self._original_bytes = len(incoming.body)
         self._api, self._path = incoming.api, incoming.request.path
         self._provider = provider
-        self._user, self._caller = incoming.request.user, incoming.caller
+        self._user = incoming.request.user
+        self.owner = session.owner  # of the values that it sends
         self._began = time.monotonic()
         self._first_prompt = 0
         self.usage = Usage()  # of all rounds
@@ -128,7 +129,7 @@ class Recorder:
             moved=report.moved,
             rewritten=report.rewritten,
             users=tuple(map(session.store.keys.user, self._user.split("\0"))) if self._user else (),
-            owner=session.owner.hex() if self._user and self._caller.credential != LOCAL else "",
+            owner=self.owner.hex() if self.owner != session.account else "",
         )
 
     async def _compare_with_previous(self, entry: Sent, conversation: Conversation) -> None:

@@ -45,6 +45,7 @@ class Slip(msgspec.Struct, frozen=True, omit_defaults=True):
     kept: bool = False
     appends_to: str = ""
     # Once the client has had the reply:
+    charged: bool = False  # its output, to the budgets
     refused: dict[str, str] | None = None  # why, by call id
     rounds: list[str] = []  # the provider's ids, if there were several
     shown: list[str] = []  # and then the ids of the items that the client got
@@ -85,6 +86,12 @@ async def find(session: Session, name: str) -> Found | None:
     """The newest under that name."""
     ids = await session.store.turns.ids([_key(session, name)])
     return opened(turn) if ids and (turn := await session.store.turns.get(ids[0])) else None
+
+
+async def every(session: Session, name: str) -> list[Found]:
+    """All under that name, oldest first."""
+    turns = await session.store.turns.many(await session.store.turns.ids([_key(session, name)], 1 << 30))
+    return [opened(turn) for turn in sorted(turns, key=lambda turn: turn.id)]
 
 
 async def of_request(
@@ -144,7 +151,7 @@ def answered(slip: Slip, choices: Sequence[Choice], decisions: Sequence[Decision
         for call in choice.calls
         if call.id in decision.answers and call.name != slip.slice_tool
     }
-    return replace(slip, refused=refused)
+    return replace(slip, refused=refused, charged=True)
 
 
 def filed(

@@ -54,7 +54,10 @@ async def response(errand: Errand) -> None:
 
 async def _respond(errand: Errand, name: str, found: slips.Found, response: Entry) -> None:
     final, session = stored.has_ended(response), await errand.session_of(found.slip.owner)
-    response = response if final else stored.with_output(response, name, [])
+    if final:
+        found = await late.charge_output(session, name, found, response)
+    else:
+        response = stored.with_output(response, name, [])
     await errand.respond(await late.deliver(session, errand.recorder, name, found, response, final=final))
 
 
@@ -64,8 +67,9 @@ async def _slip(errand: Errand, what: str) -> slips.Found | None:
     return found
 
 
-async def _reader(errand: Errand, found: slips.Found | None) -> Reader | None:
-    added = await additions(errand.session, found.slip.appends_to or errand.name if found else errand.name)
+async def _reader(errand: Errand) -> Reader | None:
+    found = await slips.every(errand.session, errand.name)
+    added = await additions(errand.session, (found and found[-1].slip.appends_to) or errand.name)
     if not (found or added or errand.monitoring):
         raise not_found("conversation or response")
     return await Reader.of(errand, found, added) if found or added else None
@@ -73,7 +77,7 @@ async def _reader(errand: Errand, found: slips.Found | None) -> Reader | None:
 
 async def items(errand: Errand) -> None:
     """Those of a conversation, or those that a response was given."""
-    reader = await _reader(errand, await slips.find(errand.session, errand.name))
+    reader = await _reader(errand)
     await errand.record()
     await errand.respond(
         await (errand.page(stored.CURSOR, reader.show, fill=True) if reader else errand.ask())
@@ -81,7 +85,7 @@ async def items(errand: Errand) -> None:
 
 
 async def item(errand: Errand) -> None:
-    reader = await _reader(errand, await slips.find(errand.session, errand.name))
+    reader = await _reader(errand)
     await errand.record()
     found = [await errand.ask()]
     if not (shown := await reader.show(found) if reader else found):
@@ -94,22 +98,20 @@ async def add(errand: Errand) -> None:
     given = stored.added_items(errand.incoming.request.params)
     before = set(stored.strings(given))
     session = await errand.session_of(await _owner_of(errand, given))
+    errand.recorder.owner = session.owner
     body, params, found = await errand.record(session, await _received(session, given))
     reply, masked = await errand.ask(body=body), stored.added_items(params)
+    name = errand.recorder.ended.kept_as = errand.name or lists.id_of(reply)
     if errand.monitoring:
         return await errand.respond(reply)
 
-    name = errand.name or lists.id_of(reply)
-    slip = slips.Slip(session.owner, texts=sorted(set(stored.strings(masked)) - before))
+    slip = slips.Slip(session.owner, appends_to=name, texts=sorted(set(stored.strings(masked)) - before))
     slip = replace(slip, calls=sorted(set(map(stored.call_id, masked)) - {""}))
-    earlier = await slips.find(session, key := f"items {name}")
     arrived = Mentions(tuple(found.values), tuple(found.values))
-    turn = slips.turn_for(
-        session, key, slip, earlier.turn.id if earlier else b"", Origin(session.id), arrived
-    )
+    turn = slips.turn_for(session, f"items {name}", slip, origin=Origin(session.id), mentions=arrived)
     await late.keep(session, [turn])
     if new := lists.entries(reply):
-        reader = await Reader.of(errand, None, [slips.opened(turn)])
+        reader = await Reader.of(errand, [], [slips.opened(turn)])
         reply = lists.with_entries(reply, await reader.show(new), False)
     return await errand.respond(reply)
 

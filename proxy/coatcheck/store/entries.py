@@ -106,6 +106,7 @@ class Ended(Entry, kw_only=True, tag="reply"):
     denied: list[Denial] = []
     monitor: bool = False  # so nothing in `denied` was stopped
     ms: int = 0
+    kept_as: str = ""  # the provider's id for the file or conversation that it filled
 
 
 class Operated(Entry, kw_only=True, tag="operator"):

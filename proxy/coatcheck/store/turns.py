@@ -59,7 +59,7 @@ class Turns:
         self._last_used: Cache[bytes, int] = Cache(CACHE_BYTES // 8, lambda _: 100)  # the day, by id
         self._removal = b""  # the last stamp that this process saw
 
-    async def ids(self, prefix_hashes: Sequence[bytes]) -> list[bytes]:
+    async def ids(self, prefix_hashes: Sequence[bytes], most: int = _MOST_VARIANTS) -> list[bytes]:
         """The ids of the turns with these prefix hashes, newest first for each hash.
 
         Every exchange starts here, so the same query tells whether cached turns may be gone.
@@ -69,7 +69,7 @@ class Turns:
             sql = f"""WITH bounds (low, high) AS (VALUES {placeholders})
                 SELECT id FROM bounds JOIN items ON id > low AND id < high AND id >= coalesce((
                     SELECT id FROM items WHERE id > low AND id < high
-                    ORDER BY id DESC LIMIT 1 OFFSET {_MOST_VARIANTS}), low)
+                    ORDER BY id DESC LIMIT 1 OFFSET {most}), low)
                 UNION ALL SELECT value FROM meta WHERE name = 'removal' """
             bounds = tuple(bound for low in part for bound in (low, low + b"\xff"))
             for (value,) in await self._read(sql, bounds):

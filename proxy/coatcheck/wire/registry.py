@@ -42,6 +42,7 @@ _SERVICE_OF = {endpoint: service for service in SERVICES for endpoint in service
 # By the route that an audit entry names: the APIs that take a body, and those whose replies hold calls.
 APIS = {each.route: each.api for each in _SERVICE_OF if each.method == "POST"}
 DIALOGUES = {each.route: each.api for each in _SERVICE_OF if each.rounds and isinstance(each.api, Dialogue)}
+ERRAND_ROUTES = {each.route for each in _SERVICE_OF if each.errand and each.method == "POST"}
 
 
 @cache

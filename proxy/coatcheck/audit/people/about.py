@@ -4,7 +4,7 @@ A conversation that holds the value is the person's own unless its values show t
 too. Erasing is final, and an answer goes to the person, so in doubt it is not their own.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,7 +13,8 @@ from coatcheck.audit import bodies, mentions, terms
 from coatcheck.audit.matchers import TokenMatcher
 from coatcheck.audit.people import index
 from coatcheck.audit.people.index import Index, Request
-from coatcheck.audit.people.selection import Part, Selection, mentioned, whole
+from coatcheck.audit.people.part import Part, mentioned
+from coatcheck.audit.people.selection import Selection, whole, with_errands
 from coatcheck.audit.scans import Meter, Progress
 from coatcheck.errors import CoatcheckError
 from coatcheck.store.entries import Sent
@@ -22,6 +23,7 @@ from coatcheck.store.turn import StoredTurn
 
 _IMPERSONAL = {tokens.HANDLE_PREFIX, tokens.CARD_CODE, "secret", "trace", "confidential"}
 _ONE_EACH = {"pesel", "birth_date"}  # kinds of which nobody has two
+_TWO_EACH = {"phone", "card", "iban"}  # and of which many people have
 
 
 async def select(store: Store, typed: str, progress: Progress | None = None) -> Selection:
@@ -61,6 +63,7 @@ async def select(store: Store, typed: str, progress: Progress | None = None) -> 
         own = []
     names = {line.conversation for line in own}
     parts = [line if line.conversation in names else least for line, least in candidates]
+    parts = await with_errands(store, found, parts)
     heads = {head for p in parts for r in p.requests if r.id in in_head for head in r.head}
     heads |= {head for part in parts for turn in part.turns for head in turn.origin.head}
     holders.turns += (t.id for t in await store.turns.many(heads) if value.among(t.mentions.tokens))
@@ -72,53 +75,27 @@ async def select(store: Store, typed: str, progress: Progress | None = None) -> 
     return selection
 
 
-def _reach(start: Iterable[bytes], steps: dict[bytes, list[bytes]]) -> set[bytes]:
-    queue = list(reached := set(start))
-    for turn_id in queue:
-        queue += (new := [each for each in steps.get(turn_id, ()) if each not in reached])
-        reached.update(new)
-    return reached
-
-
-def _and_before(part: Part, start: Iterable[bytes]) -> set[bytes]:
-    return _reach(start, {turn.id: [turn.parent] for turn in part.turns}) - {b""}
-
-
-def _and_after(part: Part, start: Iterable[bytes]) -> set[bytes]:
-    children = defaultdict(list)
-    for turn in part.turns:
-        children[turn.parent].append(turn.id)
-    return _reach(start, children)
-
-
-def _narrowed(part: Part, requests: list[Request], turns: list[StoredTurn]) -> Part:
-    ids = {request.id for request in requests}
-    return replace(part, requests=requests, turns=turns, entries=[e for e in part.entries if e.id in ids])
-
-
 def _holding_only(part: Part, holding: list[StoredTurn], in_head: set[str], named: set[str]) -> Part:
-    after, ids = _and_after(part, (turn.id for turn in holding)), in_head | named
+    after, ids = part.and_after(seeds := {turn.id for turn in holding}), in_head | named
     requests = [request for request in part.requests if request.id in ids or request.tail in after]
-    return replace(_narrowed(part, requests, holding), own=False)
+    return replace(part.narrowed(requests, seeds), own=False)
 
 
 def _line(part: Part, holding: list[StoredTurn], in_head: set[str], named: set[str]) -> Part:
-    """The branch that holds the value. With no end user to tell them apart, all the people who open with
-    the same words are in one conversation, each on a branch of their own."""
-    if any(request.users or request.sent_user for request in part.requests):
-        return part
+    """The branch that holds the value."""
     carrying = _holding_only(part, holding, in_head, named).requests
+    if users := {request.users or request.sent_user for request in carrying or part.requests} - {""}:
+        return part.sent_by(lambda request: (request.users or request.sent_user) in users)
     seeds = {turn.id for turn in holding}
-    line = _and_before(part, _and_after(part, seeds) | {request.tail for request in carrying})
+    line = part.and_before(part.and_after(seeds) | {request.tail for request in carrying})
     words = {turn.prefix_hash for turn in part.turns if turn.id in line}  # rewritten copies have the same
     line |= {turn.id for turn in part.turns if turn.prefix_hash in words}
     if not (elsewhere := {request.tail for request in part.requests} - line - {b""}):
         return part
-    kept = _and_before(part, elsewhere) - seeds
-    own, ids = _and_after(part, line - kept), {request.id for request in carrying}
+    kept = part.and_before(elsewhere) - seeds
+    own, ids = part.and_after(line - kept), {request.id for request in carrying}
     requests = [request for request in part.requests if request.tail in own or request.id in ids]
-    narrowed = _narrowed(part, requests, [turn for turn in part.turns if turn.id in own])
-    return replace(narrowed, opening=[turn for turn in part.turns if turn.id in line - own])
+    return part.narrowed(requests, own, line)
 
 
 def _counts(parts: list[Part], in_head: set[str]) -> Counter[str]:
@@ -145,9 +122,13 @@ def _about_one(part: Part, value: TokenMatcher, in_head: set[str]) -> bool:
 
 
 def about_many(part: Part, in_head: set[str], single: Iterable[str] = ()) -> bool:
-    """One extra value is allowed for, such as a second telephone, unless it is of a `single` kind."""
+    """One person may have a second value of one kind, unless that is `single`. They may have a second
+    telephone, card and account all at once, if there is only one of something else."""
     counts = _counts([part], in_head)
-    return counts.total() - len(counts) > 1 or any(counts[kind] > 1 for kind in {*single, *_ONE_EACH})
+    doubled = {kind for kind, count in counts.items() if count > 1}
+    if doubled & {*single, *_ONE_EACH} or max(counts.values(), default=0) > 2:
+        return True
+    return len(doubled) > 1 and not (doubled <= _TWO_EACH and counts.keys() - _TWO_EACH)
 
 
 def _end_users(store: Store, requests: list[Request]) -> set[tuple[str, str]]:

@@ -7,7 +7,8 @@ from coatcheck import tokens
 from coatcheck.audit import mentions
 from coatcheck.audit.bodies import Holders
 from coatcheck.audit.erasure import ERASED, Erasure
-from coatcheck.audit.people.selection import Part, Selection, mentioned, vault_name
+from coatcheck.audit.people.part import Part, mentioned
+from coatcheck.audit.people.selection import Selection, vault_name
 from coatcheck.store import entries
 from coatcheck.store.entries import Sent
 from coatcheck.store.ledger import Operation
@@ -64,7 +65,7 @@ async def _unused_heads(
     store: Store, chosen: Selection, own: list[Part], in_use: set[tuple[bytes, ...]]
 ) -> set[bytes]:
     """An owner's conversations share their tools and system prompt, which go with the last of them."""
-    ours = Counter(turn.origin.head for part in own for turn in part.turns)
+    ours = Counter(turn.origin.head for part in own for turn in (*part.opening, *part.turns))
     heads = set[bytes]().union(*ours, *(request.head for part in own for request in part.requests))
     return {turn.id for turn in await store.turns.many(heads.difference(*in_use, *chosen.index.heads - ours))}
 
@@ -115,8 +116,8 @@ def _remains(chosen: Selection, kept: set[str], operations: list[Operation]) -> 
         )
     if opened := [part.conversation for part in chosen.parts if part.opening]:
         said.append(
-            f"The first turns and the other branches of {_listed(opened)}. With no end user, those may be "
-            "other people's who began with the same words. --conversation erases them all."
+            f"The first turns and the other branches of {_listed(opened)}. Those may be "
+            "other people's, who began with the same words. --conversation erases them all."
         )
     if operations:
         said.append(f"{len(operations):,} operation(s) in the ledger, with no text, so that none runs twice.")

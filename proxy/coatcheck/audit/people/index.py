@@ -9,10 +9,10 @@ import msgspec
 from coatcheck.audit.matchers import TextMatcher
 from coatcheck.audit.scans import Meter
 from coatcheck.store.chain import open_manifest
-from coatcheck.store.entries import Operated
+from coatcheck.store.entries import Ended, Operated
 from coatcheck.store.store import Store
 from coatcheck.wire.json import loads
-from coatcheck.wire.registry import APIS
+from coatcheck.wire.registry import APIS, ERRAND_ROUTES
 
 
 class Request(msgspec.Struct, gc=False):
@@ -39,12 +39,17 @@ class Index:
     heads: Counter[tuple[bytes, ...]] = field(default_factory=Counter)  # how many turns were sent with each
     holding: dict[bytes, str] = field(default_factory=dict)  # turns with the value unmasked: conversation
     erasures: list[Operated] = field(default_factory=list)
+    # By the provider's id for a file or a conversation: the exchanges that filled it for no end user,
+    # and the turns of all others that name it.
+    errands: dict[bytes, set[str]] = field(default_factory=lambda: defaultdict(set))
+    using: dict[bytes, set[bytes]] = field(default_factory=lambda: defaultdict(set))
 
 
 async def read(store: Store, meter: Meter, value: TextMatcher | None = None) -> Index:
     index = Index(erasures=await store.audit.erasures())
     await meter.expect(store.audit.count, store.turns.count)
     await _requests(store, index, meter, value)
+    await _errands(store, index)
     await _turns(store, index, meter, value)
     meter.finish()
     return index
@@ -73,11 +78,23 @@ def _end_user(route: str, parameters: bytes) -> str:
     return APIS[route].user(loads(parameters)) if parameters.startswith(b"{") and route in APIS else ""
 
 
+async def _errands(store: Store, index: Index) -> None:
+    first = (requests[0] for requests in index.requests.values())
+    for entry in await store.audit.of_exchanges(
+        [r.id for r in first if r.route in ERRAND_ROUTES and not r.owner]
+    ):
+        if isinstance(entry, Ended) and entry.kept_as:
+            index.errands[entry.kept_as.encode()].add(entry.id)
+
+
 async def _turns(store: Store, index: Index, meter: Meter, value: TextMatcher | None) -> None:
     async for rows in meter.track(store.turns.pages()):
         turns = [(turn_id, store.turns.skim(turn_id, body)) for turn_id, _, body in rows]
         for turn_id, turn in turns:
             index.turns[turn.conversation].append(turn_id)
+            for name in index.errands.keys() & turn.body.split(b'"') if index.errands else ():
+                if turn.conversation not in index.errands[name]:
+                    index.using[name].add(turn_id)
         index.heads.update([turn.head for _, turn in turns])
         if value:
             index.holding.update(value.holders(((i, t.conversation), t.body.decode()) for i, t in turns))

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,32 +11,14 @@ from coatcheck.audit.bodies import Holders
 from coatcheck.audit.matchers import SHORTEST, TextMatcher, TokenMatcher, length
 from coatcheck.audit.people import index
 from coatcheck.audit.people.index import Index, Request
+from coatcheck.audit.people.part import Part
 from coatcheck.audit.scans import Meter, Progress
 from coatcheck.errors import CoatcheckError
-from coatcheck.store import entries
-from coatcheck.store.entries import AnyEntry, Sent
+from coatcheck.store.entries import Sent
 from coatcheck.store.store import Store
-from coatcheck.store.turn import StoredTurn
 
 _MOST_NAMES = 30  # with more, a conversation is about many people however they are counted
 _TOKEN = re.compile(rf"((?:[a-z]+_)*?[a-z]+{tokens.TICKET.pattern})(?:\[[^\s\]]*\])?")
-
-
-@dataclass(slots=True)
-class Part:
-    """The requests and turns of one conversation that are the person's."""
-
-    conversation: str
-    requests: list[Request]
-    turns: list[StoredTurn]
-    entries: list[AnyEntry]  # of those requests' exchanges
-    own: bool = True  # else it is about other people too, and the part is only what holds the value
-    opening: list[StoredTurn] = field(default_factory=list)  # turns that other branches go on from too
-    aliases: set[str] = field(default_factory=set)  # tokens of other forms of a name that it has
-
-    def tokens(self) -> set[str]:
-        """Every token and handle that it has to do with."""
-        return {token for entry in self.entries for token in entries.named(entry)} | mentioned(self.turns)
 
 
 @dataclass(slots=True)
@@ -52,10 +33,6 @@ class Selection:
     value: TokenMatcher | None = None
     holders: Holders = field(default_factory=Holders)  # of the value
     notes: list[str] = field(default_factory=list)  # what the search could not tell
-
-
-def mentioned(turns: Iterable[StoredTurn]) -> set[str]:
-    return {name for t in turns for name in (*t.mentions.tokens, *t.mentions.arrived, *t.mentions.handles)}
 
 
 def vault_name(token: str) -> str:
@@ -82,6 +59,14 @@ async def _aliases(store: Store, names: list[str]) -> set[str]:
     return {token for at, token in enumerate(ranked) if any(stems[token] <= stems[t] for t in ranked[:at])}
 
 
+async def with_errands(store: Store, found: Index, parts: list[Part]) -> list[Part]:
+    """And the uploads, and additions to a provider's conversation, that only these parts make use of."""
+    own = [part for part in parts if part.own]
+    turns, taken = {turn.id for part in own for turn in part.turns}, {part.conversation for part in parts}
+    errands = {e for name, users in found.using.items() if users <= turns for e in found.errands[name]}
+    return [*parts, *[await whole(store, found, exchange) for exchange in sorted(errands - taken)]]
+
+
 async def by_conversation(store: Store, conversation: str, progress: Progress | None = None) -> Selection:
     found = await index.read(store, Meter(progress))
     if (conversation := conversation.strip()) not in found.requests:
@@ -90,7 +75,8 @@ async def by_conversation(store: Store, conversation: str, progress: Progress | 
         )
     part = await whole(store, found, conversation)
     client = part.requests[0].client
-    return Selection("conversation", found, [part], await store.vault.names(), client=client)
+    parts = await with_errands(store, found, [part])
+    return Selection("conversation", found, parts, await store.vault.names(), client=client)
 
 
 async def by_user(store: Store, user: str, client: str | None, progress: Progress | None = None) -> Selection:
@@ -102,11 +88,15 @@ async def by_user(store: Store, user: str, client: str | None, progress: Progres
         raise CoatcheckError(f"There is no client named {client}.")
     found, held = await index.read(store, Meter(progress)), await store.vault.names()
     digest, was_sent = store.keys.user(user), cache(_SentUser(store, user, ["", *named]).matches)
+
+    def names_them(request: Request) -> bool:
+        return digest in request.users or bool(request.sent_user and was_sent(request.sent_user))
+
     theirs: dict[str, set[str]] = defaultdict(set)  # conversations, by client
     owners: dict[str, set[bytes]] = defaultdict(set)
     for requests in found.requests.values():
         for request in requests:
-            if digest in request.users or (request.sent_user and was_sent(request.sent_user)):
+            if names_them(request):
                 theirs[request.client].add(request.conversation)
                 owners[request.client] |= {bytes.fromhex(request.owner)} - {b""}
     for name in named:  # a named client's owners need no credential
@@ -125,7 +115,9 @@ async def by_user(store: Store, user: str, client: str | None, progress: Progres
         if requests[0].client == client and not any(r.stored or r.users for r in requests)
     }
     theirs[client] |= await _by_their_values(store, unread, held, owners[client])
-    parts = [await whole(store, found, conversation) for conversation in sorted(theirs[client])]
+    parts = [(await whole(store, found, each)).sent_by(names_them) for each in sorted(theirs[client])]
+    parts += [await whole(store, found, each) for each in _added_for(found, owners[client])]
+    parts = await with_errands(store, found, parts)
     selection = Selection("user", found, parts, held, owners[client], client, digest)
     if unknown := [each for each in unread - theirs[client] if each in found.turns]:
         selection.notes.append(
@@ -133,6 +125,12 @@ async def by_user(store: Store, user: str, client: str | None, progress: Progres
             "requests' bodies are gone. --about finds them by a value."
         )
     return selection
+
+
+def _added_for(found: Index, owners: set[bytes]) -> list[str]:
+    """The exchanges that name no end user, but whose items the proxy could tell were these owners'."""
+    first = (requests[0] for requests in found.requests.values())
+    return [r.conversation for r in first if not r.users and bytes.fromhex(r.owner) in owners]
 
 
 async def _by_their_values(

@@ -9,7 +9,8 @@ import msgspec
 from coatcheck import tokens
 from coatcheck.audit.matchers import TokenMatcher
 from coatcheck.audit.people.about import about_many
-from coatcheck.audit.people.selection import Part, Selection, vault_name
+from coatcheck.audit.people.part import Part
+from coatcheck.audit.people.selection import Selection, vault_name
 from coatcheck.history.bodies import decode
 from coatcheck.pipeline import slips
 from coatcheck.store import lifetimes
