@@ -1,11 +1,13 @@
-"""The value that follows a name, in any syntax: `name=v`, `"name": "v"`, `<name>v<`, `name := 'v'`."""
+"""The value that follows a label, in prose or in any syntax: `name=v`, `"name": "v"`, `<name>v<`."""
 
 from collections.abc import Iterator
+from re import Match
 
 import msgspec
 
+from coatcheck.detect.lexicon import any_label
 from coatcheck.detect.reading import FOREIGN, quote_depth
-from coatcheck.detect.rule import NEWLINE, Haystack, Pattern
+from coatcheck.detect.rule import MASKED, NEWLINE, Haystack, Pattern
 
 _ASSIGNMENT = Pattern(
     r"""(?x)
@@ -35,6 +37,25 @@ ANSWER = Pattern(
     r"[A-Za-z][A-Za-z .]{0,24}+(?:\([\w:]{1,20}\))?: "
     r"(?:(?i:sure|yes|yeah|ok|okay|it'?s|it is|that's|jasne|tak|prosze|juz podaje|to|ja|oui|si)[,.:]? ){0,4}"
 )
+IS = any_label("is")
+
+
+def link(*topics: str) -> str:
+    """A pattern for what stands between a label and its value: signs and small words, as in "no. is"."""
+    return rf"(?i:(?:[\W_]{{1,40}}+{any_label('is', 'link', *topics)}(?![a-z])){{0,5}})[\W_]{{0,40}}"
+
+
+# Before a long number the label's word may go on, and before a colon so may the whole label.
+TIGHT = Pattern(rf"""[A-Za-z]{{0,8}}{link("adjective")}|[A-Za-z ()/.'-]{{0,40}}[:|][\s"'*]*""")
+
+
+def linked(haystack: Haystack, label_end: int, pattern: Pattern) -> Match[str] | None:
+    """The match of a pattern that starts with a `link`, after a label or in the answer to its question."""
+    view = haystack.view
+    found = pattern.re.match(view, label_end)
+    if not found and (answer := ANSWER.end(view, label_end)) > label_end:
+        found = pattern.re.match(view, answer - 1)
+    return found if found and MASKED not in found[0] else None
 
 
 class Value(msgspec.Struct, frozen=True):

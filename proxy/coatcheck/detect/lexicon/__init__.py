@@ -1,9 +1,9 @@
-"""The words that say what a value is, in one file for each language, and the formats of keys.
+"""The words that say what a value is, in one file for each language, and tables of formats.
 
 A line is `topic: label; label; …`, and a topic may have any number of lines. `dow{ód,odu}` stands for both
 forms, and a `*` lets a label start or end inside a word. Case, diacritics and the signs between words do not
 matter. A topic such as `national_id us.ssn:9` names python-stdnum schemes, with their lengths, whose
-checksum confirms a number that stands further from its label.
+checksum confirms a number that stands further from its label. Each table explains its columns in its heading.
 """
 
 import re
@@ -31,6 +31,12 @@ def labels(*topics: str) -> str:
     return "".join(_topics()[topic] for topic in topics)
 
 
+def any_label(*topics: str) -> str:
+    """A pattern for the labels of these topics, in lower case."""
+    spelled = (re.escape(label).replace(r"\*", "[a-z]{0,14}") for label in phrases(labels(*topics)))
+    return f"(?:{'|'.join(sorted(set(spelled), reverse=True))})"
+
+
 def spaced(text: str) -> str:
     """The words of a text in lower-case ASCII, with a space on both sides of each."""
     return f" {' '.join(re.findall('[a-z]+', fold(text).lower()))} "
@@ -47,6 +53,15 @@ def schemes(kind: str) -> list[tuple[list[str], str]]:
     return [(topic.split()[1:], words) for topic, words in _topics().items() if topic.split()[0] == kind]
 
 
+def rows(table: str) -> list[list[str]]:
+    lines = files(__name__).joinpath(f"{table}.tsv").read_text("utf-8").splitlines()
+    return [line.split("\t") for line in lines if line and not line.startswith("#")]
+
+
+def examples(cells: list[str]) -> tuple[str, ...]:
+    return tuple(cell.replace(r"\n", "\n").replace(r"\t", "\t") for cell in cells)
+
+
 class KeyFormat(NamedTuple):
     provider: str
     prefix: str
@@ -56,5 +71,4 @@ class KeyFormat(NamedTuple):
 
 @cache
 def key_formats() -> list[KeyFormat]:
-    lines = files(__name__).joinpath("keys.tsv").read_text("utf-8").splitlines()
-    return [KeyFormat(*line.split("\t")) for line in lines if line and not line.startswith("#")]
+    return [KeyFormat(*row) for row in rows("keys")]

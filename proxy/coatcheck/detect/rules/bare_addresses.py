@@ -190,14 +190,7 @@ RULES = (
         ("address",),
         _read_common,
         ("'«Ogrodowa 17/2»'", "Wspólnota «Żeromskiego 41»", "to na «leśnej 3»", "Krótka 5 minutowa przerwa"),
-        words="""{pol,leś,słonecz,szkol,kościel,wiosen,spokoj}n{a,ej,ą}; {długa,długiej};
-        {ogrod,lip,łąk,brzoz,kwiat,sosn,park,akacj,kolej,sport,dworc,klon,topol,kasztan,dęb,świerk,wiśni}ow{a,ej,ą};
-        {spacer,przemysł,modrzewi,wierzb,jaśmin,wrzos,piask,tęcz,zamk,morel}ow{a,ej,ą};
-        {krót,warszaws,krakows,poznańs,gdańs,grunwaldz,piotrkows,marszałkows,puławs,wiejs,lubels}k{a,iej,ą};
-        {zielon,różan,fabryczn,graniczn,cich}{a,ej,ą}; mickiewicza; kościuszki; słowackiego; sienkiewicza;
-        piłsudskiego; kopernika; chopina; żeromskiego; konopnickiej; reymonta; sikorskiego; kochanowskiego;
-        moniuszki; matejki; chrobrego; sobieskiego; kilińskiego; wyszyńskiego; wojska polskiego;
-        armii krajowej; jana pawła ii; niepodległości; legionów""",
+        words=labels("street name"),
     ),
     Rule(
         ("address",),

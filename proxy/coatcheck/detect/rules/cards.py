@@ -3,16 +3,13 @@
 from coatcheck.detect.lexicon import labels
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 from coatcheck.detect.rules.numbers import (
-    Labelled,
     canonical,
     compact,
     library,
     passes_by_chance,
-    shaped,
     stands_alone,
-    valid,
 )
-from coatcheck.detect.values import ANSWER
+from coatcheck.detect.values import link, linked
 
 _ISSUED = Pattern(
     r"4\d{12}(?:\d{3}){0,2}"  # Visa
@@ -38,7 +35,7 @@ _TRAILER = Pattern(
 _DOUBLED = bytes.maketrans(b"0123456789", b"0246813579")
 
 
-def _is_card(number: str) -> bool:
+def passes_luhn(number: str) -> bool:
     """Luhn's sum, over bytes: it runs on every long number, and the general validator is ten times slower."""
     digits = number.encode()
     total = sum(digits[::-2]) + sum(digits[-2::-2].translate(_DOUBLED)) - ord("0") * len(digits)
@@ -47,7 +44,7 @@ def _is_card(number: str) -> bool:
 
 def _is_issued(text: str) -> bool:
     number = compact(text)
-    return bool(_ISSUED.re.fullmatch(number)) and _is_card(number)
+    return bool(_ISSUED.re.fullmatch(number)) and passes_luhn(number)
 
 
 def _starts_a_card(number: str) -> bool:
@@ -93,29 +90,25 @@ _TRACK = Pattern(r"%?B?(\d{12,19})(?:\^[^^\n\"]{2,26}\^|[=D])\d{7,50}\??")
 
 def _read_track(page: Haystack, start: int, _: int) -> int | None:
     track = _TRACK.re.match(page.view, start)
-    if track and _is_card(track[1]):
+    if track and passes_luhn(track[1]):
         return page.add(start, track.end(), "card_code", by_shape=True)
     return None
 
 
+_TO_A_CODE = Pattern(rf"""2?{link("card link")}(?<=[\s"':=#>()*|.-])(?<![,;] )(?=\d)""")
+
+
 def _code_rule(value: str, words: str, *examples: str, needs_card: bool = False) -> Rule:
     """`needs_card` is for labels that mean something else unless a card is mentioned nearby."""
-    whole = Pattern(value)
-    after = Pattern(
-        r"(?i)2?(?:[\W_]{1,6}(?:code|kod|number|nr|no|is|are|was|changed|to|jest|date|on|le|el|il|am|ist|est?|"
-        r"(?:for |of )?(?:do |my |the )?(?:kart"
-        r"|card)[a-z]*|cv[vc]2?)(?![a-z]))"
-        rf"{{0,4}}[\s\"':=#>()*|.-]{{1,12}}({value})(?![\w-]|[.,]\d)"
-    )
+    whole = Pattern(rf"(?:{value})(?![\w-]|[.,]\d)")
 
     def read(page: Haystack, start: int, end: int) -> None:
-        if not (
-            match := after.re.match(page.view, end)
-            or after.re.match(page.view, ANSWER.end(page.view, end) - 1)
+        gap = linked(page, end, _TO_A_CODE)
+        code = gap and whole.re.match(page.view, gap.end())
+        if code and (
+            not needs_card or _CARD_NEARBY.re.search(page.view, max(0, start - 150), code.end() + 60)
         ):
-            return
-        if not needs_card or _CARD_NEARBY.re.search(page.view, max(0, start - 150), match.end() + 60):
-            page.add(*match.span(1), "card_code")
+            page.add(*code.span(), "card_code")
 
     def fill(page: Haystack, start: int, end: int, label: str) -> None:
         if whole.re.fullmatch(page.view, start, end) and _CODE_LABEL.re.search(label):
@@ -161,8 +154,6 @@ def _read_iban(page: Haystack, start: int, _: int) -> int | None:
     return None
 
 
-_DATE = Pattern(r"20\d\d[01]\d[0-3]\d|[0-3]\d[01]\d20\d\d")
-
 RULES = (
     Rule(
         ("card", "card_code"),
@@ -181,20 +172,12 @@ RULES = (
         ("«%B4111111111111111^DOE/JANE^29121010000000000000?»", ";«4111111111111111=29121010000000000?»"),
         shape=r"%?B\d{12,19}\^|\b\d{12,19}[=D]\d{7}",
     ),
-    Labelled("card", 12, 19, _is_card, trusting=False).rule(
-        labels("card"),
-        "my card «501800000009»",
-    ),
-    Labelled("card", 15, 19).rule(
-        labels("card number"),
-        "Card number: «4111 1111 1111 1112»",
-    ),
     _code_rule(
         r"\d{3,4}",
         labels("security code"),
         "CVV2: «123»",
     ),
-    _code_rule(r"\d{3,4}", "cid; kod", "Karta Visa, kod «552»", "kod 404", needs_card=True),
+    _code_rule(r"\d{3,4}", labels("card mention"), "Karta Visa, kod «552»", "kod 404", needs_card=True),
     _code_rule(r"\d{4,8}", labels("pin"), "PIN do karty: «4821»", "pin 13"),
     _code_rule(
         rf"{_EXPIRY}|(?:0[1-9]|1[0-2])[23]\d",
@@ -205,7 +188,7 @@ RULES = (
     ),
     _code_rule(
         r"\d\d?|20\d\d",
-        "{exp,expiry,expiration} {month,year}",
+        labels("expiry part"),
         '"card": {"exp_month": «9», "exp_year": «2029»}',
         needs_card=True,
     ),
@@ -215,18 +198,5 @@ RULES = (
         ("«GB82 WEST 1234 5698 7654 32» today", "«de89370400440532013000»", "GB82 WEST 1234 5698 7654 33"),
         shape=rf"(?:\b|_)(?i:{'|'.join(IBAN_LENGTHS)})[ -]?\d\d"
         rf"(?:[ .-]?[A-Za-z]{{4}}|(?:[ .-]?[\dA-Z]){{4}})(?:[ .\n-]?[\dA-Z]){{7}}",
-    ),
-    shaped("iban", r"\d\d(?:[ -]?\d{4}){6}", is_iban, "«61 1090 1014 0000 0712 1981 2874»"),
-    Labelled("iban", 15, 34, is_iban, letters=True).rule("iban; nrb", "IBAN: «GB82 WEST 1234 5698 7654 33»"),
-    Labelled("iban", 24, 28, is_iban).rule(labels("account"), "nr konta: «61 1090 1014 0000 0712 1981 2875»"),
-    Labelled("iban", 7, 28).rule(
-        labels("account number"),
-        "Bank account number: «12345678»",
-        "č. účtu «19-2000145399/0800»",
-    ),
-    Labelled("iban", 9, 9, valid("us.rtn"), trusting=False).rule("routing", "routing «322271627»"),
-    Labelled("iban", 6, 6).rule("sort code", "sort code «20-45-77»"),
-    Labelled("iban", 8, 8, lambda number: not _DATE.re.fullmatch(number), trusting=False).rule(
-        "sort code", "sort code «20-45-77», account «43918265»", "sort code «20-45-77» since 2026-03-04"
     ),
 )

@@ -1,8 +1,9 @@
 """Secrets that a protocol gives away: URLs, HTTP headers and commands."""
 
+from coatcheck.detect.lexicon import examples, rows
 from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule
-from coatcheck.detect.rules.literals import is_placeholder, is_random
-from coatcheck.detect.values import assigned, value_at
+from coatcheck.detect.rules.literals import AFTER_HASH_NAME, is_placeholder, is_random
+from coatcheck.detect.values import value_at
 
 _USER = Pattern(r"""://[^\s/:"'<>]{0,128}:""")
 _URL_SIGN = Pattern(r"""[\s"/@]""")
@@ -95,13 +96,7 @@ def _read_cookies(page: Haystack, _: int, end: int) -> int | None:
     return _fill_cookies(page, header.end(), len(page.view)) if header else None
 
 
-def _read_session(page: Haystack, _: int, end: int) -> int | None:
-    if (value := assigned(page, end)) and is_random(page.view[value.start : value.end]):
-        _mark(page, value.start, value.end)
-    return value.end if value else None
-
-
-def _command(words: str, option: str, *examples: str, within: int = 300) -> Rule:
+def _command(words: str, option: str, within: str, *shown: str) -> Rule:
     """A program that takes a password after `option`, `within` so many characters on its command line."""
     line = Pattern(rf"(?:(?:[^\n|;&]|(?<=\\)\n){{0,{within}}}?[ \t])??{option}")
 
@@ -113,20 +108,29 @@ def _command(words: str, option: str, *examples: str, within: int = 300) -> Rule
             _mark(page, value.start, value.end)
         return value.end if value else None
 
-    return Rule(("secret",), read, examples, words=words)
+    return Rule(("secret",), read, shown, words=words)
 
 
-def _framed(cue: str, frame: str, *examples: str, back: int = 0) -> Rule:
-    """A password whose place is group 1 of `frame`, which starts at most `back` before `cue`."""
-    whole = Pattern(frame)
+_WORD = Pattern(r"[\w-]*")
 
-    def read(page: Haystack, start: int, end: int) -> None:
-        first = start - page.reach(whole, start, back)
-        found = whole.re.search(page.view, first, end + 1) if back else whole.re.match(page.view, start)
-        if found and found[1].lower() not in _STAND_INS:
-            _mark(page, *found.span(1))
 
-    return Rule(("secret",), read, examples, shape=cue)
+def _framed(cue: str, frame: str, behind: str, *shown: str) -> Rule:
+    """A secret whose place is group 1 of `frame`, which starts at most `behind` characters before `cue`."""
+    whole, back = Pattern(frame), int(behind)
+
+    def read(page: Haystack, start: int, end: int) -> int:
+        view, first = page.view, start - page.reach(whole, start, back)
+        found = whole.re.search(view, first, end + 400) if back else whole.re.match(view, start)
+        if not found or found.start() > start:
+            return 0 if back else _WORD.end(view, end)
+        alone = found.start(1) == found.start()
+        if alone and AFTER_HASH_NAME.behind(view, found.start(), 90):
+            return found.end()
+        if found[1].lower() not in _STAND_INS and not is_placeholder(found[1].replace(MASKED, "")):
+            page.add(*found.span(1), "secret", by_shape=alone)
+        return found.end(1)
+
+    return Rule(("secret",), read, shown, shape=cue)
 
 
 _COMMAND_LINE = Pattern(r"(?:[^\n|;&]|(?<=\\)\n){0,4000}")
@@ -152,8 +156,6 @@ def _read_variable(page: Haystack, _: int, end: int) -> int:
 
 _GENERATED = Pattern(r"""["']?(?=\w*[a-z])(?=\w*[A-Z])(?=\w*\d)([A-Za-z\d]{20,200}={0,2})(?=["'\s]|\Z)""")
 _PUBLIC = Pattern(r"(?:PUB|SITE|HASH|SUM|SHA|DIGEST|NAME|VERSION|CLASS|TAG|ID|CERT)\w*=\Z")
-_QUOTED = r"""["']([^"'\s]{1,200})["']"""
-_USER_FIRST = r"""["'][^"'\s]{1,80}["'],\s*"""
 
 RULES = (
     Rule(
@@ -194,119 +196,12 @@ RULES = (
     ),
     Rule(
         ("secret",),
-        _read_session,
-        ("JSESSIONID=«<H32>»",),
-        words="jsessionid; phpsessid; connect sid; gitlab session",
-    ),
-    _command(
-        "curl; lftp; smbclient; rpcclient",
-        r"""(?:-u|--user|-U|--proxy-user)[ =]{0,3}["']?[^\s:,%"']{0,80}[:,%]""",
-        "curl -s -u admin:«hunter2» localhost",
-        "smbclient //fs/x -U ann%«hunter2»",
-    ),
-    _command(
-        "mysql{,dump,admin}; mariadb; unrar", r"-p(?=\S)", "mysql -u root -p«hunter2» app", "mysql -p app"
-    ),
-    _command(
-        "sshpass; psexec; {docker,podman,registry,oc,az} login; mongo; mongo{sh,dump}; useradd",
-        r"-p ?",
-        "sshpass -p «abc» ssh h",
-    ),
-    _command("bundle config", r"[\w.-]+ \w+:", "bundle config gems.corp.test ann:«abc»"),
-    _command("login; kinit; sudo s", r"<<< ?", "gh auth login --with-token <<< «abc»", "sudo -S ls <<< $PW"),
-    _command("htpasswd", r"-[a-zA-Z]*b[a-zA-Z]* (?:\S+ ){1,2}(?=\S+(?:\n|\Z))", "htpasswd -b .ht ann «abc»"),
-    _command("secret set", r"(?:-b|--body|--value)[ =]", "gh secret set A --body «abc»"),
-    _command("vault login", r"(?<=login )(?=[a-z]+\.)", "vault login «s.<A24>»", "vault login -method=ldap"),
-    _command("nmcli", r"(?:password|wifi-sec\.psk) ", "nmcli dev wifi connect Home password «abc»"),
-    Rule(
-        ("secret",),
         _read_literals,
         ("kubectl create secret generic a --from-literal=b=«abc» \\\n --from-literal c='«d e»'",),
         words="create secret",
     ),
-    _framed(r"::add-mask::", r"::add-mask::([^\s\"']+)", "::add-mask::«abc»", 'echo "::add-mask::$A"'),
-    _framed(
-        r"(?:TRUE|FALSE)\t\d+\t",
-        r"\w+\t\d+\t\S+\t((?=\S*\d)(?=\S*[A-Za-z])\S{12,})(?!\t)",
-        ".corp.test\tTRUE\t/\tTRUE\t1799999999\tsession\t«a1<A20>»",
-    ),
-    _command("redis cli", r"-a ", "redis-cli -a «abc» ping"),
-    _command("sqlcmd; bcp; mosquitto {pub,sub}; ipmitool; unzip; zip", r"-P ", "sqlcmd -U sa -P '«a b»'"),
-    _command("openssl", r"-pass(?:in|out|word)? pass:", "openssl rsa -passin pass:«abc»"),
-    _command(
-        "identified",
-        r"(?i:\s*(?:with\s+\S{1,40}\s+)?by)\s+(?=['\"])",
-        "CREATE USER a IDENTIFIED BY '«abc»';",
-        "alter user a identified with caching_sha2_password by '«abc»';",
-        'Each is identified in its header, and not imported by "from a import b".',
-        within=0,
-    ),
-    _command(
-        "convertto securestring",
-        r"(?<= )(?:-String )?(?=['\"])",
-        "ConvertTo-SecureString '«abc»' -AsPlainText",
-    ),
-    _command("snmp server", "community ", "snmp-server community «pr1v» RW"),
-    _command(
-        "enable; username; neighbor; {tacacs,radius} server; crypto isakmp",
-        r"(?:(?:secret|password|key) [05-9] |(?:(?<=server )|(?<=isakmp ))key )(?=\S+(?: address |\r?\n|\Z))",
-        "enable secret 5 «$1$ab$cd»",
-        "username ops privilege 15 password 7 «0822455D0A16»",
-        "tacacs-server key «plover»\ncrypto isakmp key «shrike» address 0.0.0.0",
-        "Pick a username and a password 8 characters long.",
-        within=60,
-    ),
-    _command("ldap{search,add,modify,delete}", r"-w ", "ldapsearch -D cn=a -w «abc»"),
-    _command("schtasks; xfreerdp", r"/(?i:rp |p:)", "schtasks /create /ru ann /rp «abc»"),
-    _command("net user", r"(?<=user )[\w.-]+ (?=\S*\d)", "net user ann «abc1» /add", "net user accounts are"),
-    _command("net use", r"/user:\S+ (?![/*])", "net use Z: /user:ann «abc»"),
-    _command("machine", r"login \S+ password ", "machine corp.test login ann password «abc»"),
-    _command("rabbitmqctl", r"(?:add_user|change_password) \S+ ", "rabbitmqctl add_user app «abc»"),
-    _command("mc alias set", r"\S+ http\S+ \S+ ", "mc alias set s3 https://s3.test ann «abc»"),
-    _command("ssh keygen", r"-[NP] ", "ssh-keygen -N '«a b»' -f id"),
-    _framed(
-        r"""onnect(?:ion)?\(["']""",
-        rf"""\w+\(["'](?:localhost|[\w-]+[.:][^"'\s]{{1,200}})["'], ?{_USER_FIRST}{_QUOTED}""",
-        'getConnection("jdbc:h2:mem", "sa", "«abc»")',
-        'connect("clicked", "a", "b")',
-    ),
-    _framed(
-        r"""(?:uth|ogin|ials?|uthenticate|ntication|ryEntry)(?: ?= ?|\]::new)?\(["']""",
-        rf"[^(]+\((?:{_USER_FIRST}){{1,2}}?{_QUOTED}\s*\)",
-        'auth=("ann", "«abc»")',
-    ),
-    _framed(
-        r"\| ?(?:sudo -S|(?:sudo )?(?:ch)?passwd|kinit|(?:docker|podman) login|gpg --pass\w+)\b",
-        r"""\b(?:echo|printf) (?:-n )?["']?(?:[\w.-]+:)?([^\s"'|]+)["']? ?\|""",
-        "echo '«abc»' | sudo -S ls",
-        'echo "ann:«abc»" | chpasswd',
-        "echo $PW | docker login -u ann",
-        back=120,
-    ),
-    _framed(
-        r" -[uU] \w+ -[pP] ",
-        r""" \S+ \S+ \S+ ["']?(?=\S*[A-Za-z])(?=\S*[\d!@#])([^\s"':/]{6,80})(?![^\s"'])""",
-        "cqlsh -u app -p «c4ssandra»",
-        "docker run -u 1000 -p 8080:80 nginx",
-    ),
-    _framed(r"@(?:tcp|unix)\(", r"\w:([^\s:\"']+)@[a-z]+\(", "app:«abc»@tcp(db:3306)/shop", back=80),
-    _framed(
-        r"(?:oracle:thin:|(?:sqlplus|expdp|impdp) )\w",
-        r"[\w: ]{1,60}/([^\s@\"']{1,80})",
-        "sqlplus scott/«tiger»@orcl",
-    ),
-    _framed(r"\b7za? [aextl] ", r"[^\n|;&]{5,200}?(?<= )-p([^\s\"']+)", "7z a out.7z -p«abc»"),
-    _framed(
-        r"(?:AUTH|LOGIN)=\w+[:/]\w",
-        r"\w+=(?!https?:)\w+[:/](?=\S*\d)([^\s\"'/]{6,}+)(?!/)",
-        "DB_AUTH=ann/«tulip42»",
-    ),
-    _framed(
-        r"(?:(?:AES|hmac)\.new|Fernet|SecretKeySpec)\(b?[\"']",
-        r"[\w.]+\(b?.([^\"'\n]{8,200})",
-        "AES.new(b'«a b c d e»')",
-    ),
-    _framed(r":5432:[\w*]", r":5432:[\w*-]+:[\w*.-]+:([^\s\"]+)", "db:5432:shop:app:«abc»"),
+    *(_command(*row[:3], *examples(row[3:])) for row in rows("commands")),
+    *(_framed(*row[:3], *examples(row[3:])) for row in rows("frames")),
     Rule(
         ("secret",),
         _read_variable,

@@ -37,6 +37,7 @@ _NAMES_A_SECRET = Pattern(r"Key\d*\b|(?i:_key|token|passw|secret)")
 _SEGMENT = Pattern(r"[A-Za-z0-9]+")
 _PIECE = Pattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SAYABLE = Pattern(r"(?i)(?=...)[^aeiouy\d]{0,3}+(?:[aeiouy]{1,3}+[^aeiouy]{0,5}+)++")
+AFTER_HASH_NAME = Pattern(r"(?:sha\d{1,3}|\bh1)[=:-][\w+/-]{0,80}\Z")
 _UUID = Pattern(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 

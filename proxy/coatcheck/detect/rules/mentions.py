@@ -1,17 +1,17 @@
 """A secret's name and its value with no sign between them: a flag, a call, a directive or a sentence."""
 
+from coatcheck.detect.lexicon import any_label
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 from coatcheck.detect.rules.literals import is_code, is_random
 from coatcheck.detect.rules.names import Strength
 from coatcheck.detect.rules.secret_values import DESCRIPTIVE, PLAIN_WORDS, is_literal, is_mixed, trimmed_end
-from coatcheck.detect.values import ANSWER, value_at
+from coatcheck.detect.values import ANSWER, IS, value_at
 
 _ARGUMENT = Pattern(r"""["']\s*,\s*(?=["'])|\(@?(?=["'])|[ \t]*(?=["'])""")
 _SPOKEN = Pattern(
     r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'\"-]{1,30}){1,4}?| api| dostepu| administratora"
     r"| uzytkownika)?"
-    r"(?:'s |(?: (?:is|was|to|as|jest|brzmi|na|ist|lautet|est|es|e|je|ar|er|on|este"
-    r"|now|teraz|set|sent|reset|changed|-)){1,3}:?\s|:)\s{0,3}"
+    rf"(?:'s |(?: (?:{IS}|{any_label('becomes')}|-)){{1,3}}:?\s|:)\s{{0,3}}"
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
 _ONLY_A_PASSWORD = Pattern(r" (?:- |is \S{0,20}\d|[A-Za-z]{4,}\d+\S?(?:\n|\Z))")

@@ -6,9 +6,10 @@ from functools import lru_cache
 from coatcheck.detect.lexicon import labels
 from coatcheck.detect.rule import Pattern, phrases, vocabulary
 
-CUES = labels("password", "key", "vendor")
+CUES = labels("password", "short secret", "key", "key hint", "vendor")
 
 _PASSWORD_ENDINGS = tuple(word.replace(" ", "") for word in phrases(labels("password")))
+_SHORT_SECRETS = tuple(word.replace(" ", "") for word in phrases(labels("short secret")))
 _SHORT_FORMS = vocabulary("clave pwd pass pw pswd psw psk dbpass requirepass")
 _OTHER_PASSES = vocabulary(
     "first second render compiler num low high band depth on should all any one two single multi"
@@ -17,8 +18,7 @@ _LEXICAL = vocabulary("bos eos pad unk sep cls mask start end stop special image
 _SWITCHES = vocabulary("has is no show use forgot ask")
 _KEY_ENDINGS = ("key", "keys", "token", "tokens", "secret", "secrets", "credential", "credentials", "creds")
 _VENDOR_NAMES = frozenset(phrases(labels("vendor")))
-_HINTS = vocabulary("""auth access private api salt pat pepper seed sid jwt hmac signing totp klucz klucza
-    kluczem tokenu sekret""")
+_HINTS = frozenset([*phrases(labels("key hint")), "seed"])
 _QUALIFIERS = tuple(
     vocabulary(
         """api access secret private priv auth app client master encryption signing license account refresh
@@ -58,7 +58,7 @@ def strength(name: str) -> Strength:
     vendor = not _VENDOR_NAMES.isdisjoint(words)
     if joined.endswith(_PASSWORD_ENDINGS):
         return Strength.PASSWORD
-    if last == "otp" or joined.endswith("snmpcommunity"):
+    if last in _SHORT_SECRETS or "".join(words[-2:]) in _SHORT_SECRETS:
         return Strength.NEAR
     if last in _SHORT_FORMS:
         if name == "PASS" or not _OTHER_PASSES.isdisjoint(words):

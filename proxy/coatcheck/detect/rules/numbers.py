@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from coatcheck.detect.rule import MASKED, NEWLINE, Haystack, Pattern, Rule
-from coatcheck.detect.values import ANSWER
+from coatcheck.detect.values import ANSWER, TIGHT
 
 KINDS = ("card", "card_code", "iban", "pesel", "national_id", "tax_id", "phone")
 
@@ -148,20 +148,9 @@ _GOES_ON = Pattern(r"\.0*[1-9]|-\d")
 _NEXT_CELL = Pattern(r"[,;]\S| ?[|\t]")
 _GROUP = Pattern(r"\bnr\.? |([A-Za-z\d]+)")
 _FIRST_DIGIT = Pattern(rf"[^\d{MASKED}]{{0,70}}(?=\d)")
-_NUMBER_FOLLOWS = Pattern(r"(?:\D{0,70}+\d{1,2}+){0,3}?\D{0,70}+(\d)(?:\W{0,3}\w){4}")
 _LEAD = Pattern(
     r"(?:\b(?!NR|NO|ID)[A-Z]{1,3}[ -]{0,2}(?:(?i:nr\.?|numer) )?|\b[A-Z]{2} [A-Z]|\b[A-Za-z]{1,9}"
     r"|[OlI]{1,2})\Z"
-)
-_LINKS = (
-    r"n[or]?|num|numbers?|numm?er\w*|id|code|kod|is|was|are|to|jest|ist|est?|[ceoi]|de|seri\w+|value|t[dh]"
-    r"|span|b|strong|my|moj|of|the|pl|eu|ue|cislo|szam\w*|lautet|el|il|ar|er|on|je|este|yra|ir|jel|"
-    r"\w{1,14}(?:ego|ej|y|ym|owa|owe)"
-)
-# Between a label and its value stand only signs and small words, or else the label's end and a colon.
-TIGHT = Pattern(
-    rf"(?i)[a-z]{{0,8}}(?:[\W_]{{1,40}}(?:{_LINKS})(?![a-z])){{0,5}}[\W_]{{0,40}}|[a-z ()/.'-]{{0,40}}[:"
-    rf"|][\s\"'*]*"
 )
 _OTHER_FIELD = Pattern(r"""[,;{}]\s*["']?\w+["']?\s*[:=]|[(\[=]\s*\w+[(.\[]""")
 _LIST = Pattern(
@@ -180,6 +169,13 @@ _NO_LABEL = Pattern(
     r"(?s)\d[A-Za-z]{1,4}\d|.?[A-Za-z]+\d+[A-Za-z]+.|[^A-Za-z]?[A-Za-z][^A-Za-z./]{1,2}[A-Za-z][^A-Za-z]"
 )
 _IN_A_HASH = Pattern(r"\d|[+/][\w+/]{8}")
+
+
+@cache
+def _number_follows(length: int) -> Pattern:
+    """A cheap first test, which most labels in prose and code fail."""
+    rest = r"(?:\W{0,3}\w){4}" if length < 5 else rf"(?:[^A-Za-z\d]{{0,100}}+[\dOolI]){{{length}}}"
+    return Pattern(rf"(?:\D{{0,70}}+\d{{1,2}}+){{0,3}}?\D{{0,70}}+(\d){rest}")
 
 
 def _is_accidental(page: Haystack, start: int, end: int) -> bool:
@@ -214,7 +210,8 @@ class Labelled(msgspec.Struct, frozen=True):
         view, reached = page.view, None
         if self.capitals and not view[label_start:label_end].isupper():
             return None
-        if not (follows := _NUMBER_FOLLOWS.re.match(view, label_end)):
+        least = 0 if self.letters else self.shortest - 5  # a country and misread digits may come first
+        if not (follows := _number_follows(least).re.match(view, label_end)):
             return None
         if (settled := page.settled.get((follows.start(1), self.kind))) and not _LIST.re.match(view, settled):
             return settled

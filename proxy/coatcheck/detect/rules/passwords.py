@@ -189,6 +189,7 @@ RULES = (
             "<password>«s3cret»</password>",
             "mysql --password «hunter2» app",
             "Moje hasło to «Wiosna2024!»",
+            "JSESSIONID=«<H32>»",
             "Server=db;Pwd=«x1y»;Database=app",
             "passphrase: «correct horse battery staple»\npassword: «open door 2024»",
             "The password is required.",

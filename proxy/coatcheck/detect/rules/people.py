@@ -1,8 +1,9 @@
 """Names that a title or a field gives away, and birth dates by their label."""
 
+from coatcheck.detect.lexicon import labels
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 from coatcheck.detect.rules.literals import is_placeholder
-from coatcheck.detect.values import assigned
+from coatcheck.detect.values import assigned, link, linked
 
 _WORD = (
     r"(?!(?:PESEL|NIP|Tel|Phone|Email|The|I|Prezes\w*|Dyrektor\w*|President|Chairman)\b)"
@@ -76,15 +77,12 @@ _DATE = (
     rf"|\.)?[ -](?:of |de )?{_MONTH},?[ -](?:de )?\d{{4}}"
     rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|(?:19|20)\d{{6}}"
 )
-_BORN = Pattern(
-    rf"(?i)[a-z]{{0,4}}(?:\W{{1,6}}(?:on|is|was|the|dnia|dn|w|dniu|to|am|le|el|il"
-    rf"|date)\b){{0,3}}\W{{1,8}}({_DATE})(?!\d)"
-)
+_BORN = Pattern(rf"[A-Za-z]{{0,4}}{link()}\b((?i:{_DATE}))(?!\d)")
 _WHOLE_DATE = Pattern(rf"(?:{_DATE})(?!\d)")
 
 
 def _read_birth(page: Haystack, _: int, end: int) -> None:
-    if found := _BORN.re.match(page.view, end):
+    if found := linked(page, end, _BORN):
         page.add(*found.span(1), "birth_date")
 
 
@@ -98,17 +96,13 @@ RULES = (
         ("person",),
         _read_titled,
         ("Dear Mrs. «Ada van der Berg», hello", "Pani «Anny Kowalskiej-Nowak», PESEL", "took 5 ms Total"),
-        words="""mr; mrs; ms; miss; mx; dr; prof; sir; pan; pan{a,u,em,i,ią}; mgr; inż; mec; adw; herr; herrn;
-        frau; mme; monsieur; madame; señor; señora; sra; signor; signora; my name is; nazywam się;
-        mam na imię""",
+        words=labels("title"),
     ),
     Rule(
         ("person",),
         _read_field,
         ('{"first_name": "«Mia»", "file_name": "Notes"}', "Imię i nazwisko: «Jan Kowalski»"),
-        words="""{first,last,middle,given,family,maiden,sur,fore,full,legal} name;
-        {holder,customer,patient,employee,passenger,contact,recipient,person,billing} name; imię; imiona;
-        nazwisko; {vor,nach,familien}name; prénom; cognome; apellido{,s}; card holder""",
+        words=labels("name"),
         fill=_fill_name,
     ),
     Rule(
@@ -126,9 +120,7 @@ RULES = (
             "born on «April 5th, 1990»",
             "released 1990-04-05",
         ),
-        words="""dob; d o b; birth; birthd{ay,ate}; born; ur; urodz*; geboren; geb; geburts{datum,tag};
-        naissance; né le; née le; nacimiento; nascita; nascimento; geboortedatum; narození; narodenia;
-        születési; födelsedatum""",
+        words=labels("birth"),
         fill=_fill_birth,
     ),
 )

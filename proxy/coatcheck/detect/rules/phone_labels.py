@@ -1,11 +1,11 @@
 """Phone numbers that a label, a verb or an e-mail address beside them gives away."""
 
-from coatcheck.detect.lexicon import labels
+from coatcheck.detect.lexicon import any_label, labels
 from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule
 from coatcheck.detect.rules.dialling import OTHER_SUBJECT, take_phone
 from coatcheck.detect.rules.emails import AT_DOMAIN
-from coatcheck.detect.rules.numbers import TIGHT, compact
-from coatcheck.detect.values import ANSWER
+from coatcheck.detect.rules.numbers import compact
+from coatcheck.detect.values import ANSWER, IS, TIGHT
 
 _GAP = Pattern(rf"(?=[^\d{MASKED}]{{0,50}}+\d)\D*?(?=\(?\+? ?\d)(?! )")
 _NEXT = Pattern(r"""(?:["']?(?:[,;]| ?/| or| lub| albo| i| oder| ou)\s{1,20}["']?|","?)(?=[(+\d])""")
@@ -33,10 +33,7 @@ def _read_labelled(page: Haystack, label_start: int, label_end: int) -> int | No
 
 _SPOKEN = Pattern(r"(?i)[a-z]{0,8}(?::? [a-z']{1,12},?){0,5}:? (?=[(+\d])")
 _LOCAL = Pattern(r".{0,4}-|\d{3} \d{4}\b")
-_PREPOSITION = Pattern(
-    r"(?i)(?: at| on| to| from| me| us| pod| na| numer\w*| nr| unter| an| au| al| op| pa| la| para| o| is"
-    r"| ist| est?| el| il| le| e| er| ar| on| je| este|[:,]|^[a-z]*) \Z"
-)
+_PREPOSITION = Pattern(rf"(?i)(?: {IS}| {any_label('called at')}|[:,]|^[a-z]*) \Z")
 
 
 def _read_spoken(page: Haystack, _: int, verb_end: int) -> int | None:

@@ -1,5 +1,6 @@
 """Phone numbers with no label: by their country code, or by a nation's way of grouping them."""
 
+from coatcheck.detect.lexicon import rows
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 from coatcheck.detect.rules.dialling import (
     EXTENSION,
@@ -62,7 +63,9 @@ _CODE_POINTS = Pattern(r"(?:0\d{3} )+0\d{3}")
 _EXTENDED = Pattern(EXTENSION)
 
 
-def _national(shape: str, countries: tuple[int, ...], *examples: str) -> Rule:
+def _national(codes: str, shape: str, *examples: str) -> Rule:
+    countries = [int(code) for code in codes.split() if code != "-"]
+
     def read(page: Haystack, start: int, end: int) -> int | None:
         view = page.view
         text, end = view[start:end].rstrip("x"), _EXTENDED.end(view, end - (view[end - 1] == "x"))
@@ -99,30 +102,5 @@ RULES = (
         ),
         shape=r"(?:\(?\+ ?[1-9]|\b00[1-9]\d{0,2}[ -])(?:[ ()./-]{0,3}\d){7}",
     ),
-    _national(
-        r"(?:\b1[ .-]?)?\([1-9]\d\d\) ?\d{3}[ .-]\d{4}|\b(?:1-)?[1-9]\d\d-\d{3}-\d{4}|\b"
-        r"(?:1\.)?[2-9]\d\d\.\d{3}\.\d{4}",
-        (),
-        "«(415) 555-0132»",
-        "«415-555-0132 ext. 12»",
-    ),
-    _national(r"\b[2-9]\d\d [2-9]\d\d \d{4}", (1,), "«212 555 0132»"),
-    _national(
-        r"\b[4-8]\d\d(?: \d{3} |-\d{3}-)\d{3}|(?:\(0?\d\d\) ?|\b\d\d[ -])\d{3}[ -]\d\d[ -]\d\d",
-        (48,),
-        "Anna, «601 234 567»",
-        "«(22) 123 45 67»",
-        "601 234 567 zł",
-    ),
-    _national(
-        r"\b0[1-9](?:[ .-]\d\d){4}|(?:\(0[1-9]\d{0,3}\) ?|\b0[1-9]\d{0,3}[ /-])(?:\d{3,4}[ -]\d{3,4}"
-        r"|\d{6,8}|\d{2,3} \d{2,3} \d\d|\d\d\.\d\d\.\d\d)"
-        r"|\b0[1-9]\d{1,3}(?: / \d{2,8}(?: \d{2,4}){0,2}|\.\d{3}\.\d{3})|\(0[1-9]\d{2,3}\) ?\d{4,5}"
-        r"|\b06[ -]\d\d?[ /-]\d{3}[ -]\d{4}",
-        (44, 33, 49, 31, 32, 41, 46, 36, 40),
-        "«020 7946 0958»",
-        "«06 12 34 56 78»",
-    ),
-    _national(r"\b[679]\d\d \d\d \d\d \d\d|\b9\d\d \d{3} \d{3}", (34, 351), "Luis, «612 34 56 78»"),
-    _national(r"\b3[2-9]\d[ /-](?:\d{7}|\d{3} \d{4}|\d\d \d\d \d{3})", (39,), "Mario, «347 1234567»"),
+    *(_national(*row) for row in rows("phones")),
 )

@@ -1,10 +1,10 @@
-"""Keys and tokens that announce themselves with a prefix, or with a shape of their own."""
+"""Keys and tokens that announce themselves with a prefix."""
 
 import re
 
 from coatcheck.detect.lexicon import key_formats
 from coatcheck.detect.rule import Haystack, Pattern, Rule
-from coatcheck.detect.rules.literals import is_filler, is_random
+from coatcheck.detect.rules.literals import AFTER_HASH_NAME, is_filler, is_random
 
 FORMATS = key_formats()
 _CLASSES = {"H": "[0-9a-fA-F]", "A": "[A-Za-z0-9]", "U": "[A-Z0-9]", "W": r"[\w-]", "B": "[A-Za-z0-9+/=]"}
@@ -26,7 +26,6 @@ _WORDLIKE_PREFIX = Pattern(
     r"|EAA|AAAA"
 )
 _INSIDE_BASE64 = Pattern(r"[A-Za-z0-9+/]{20}[+/]\Z")
-_AFTER_HASH_NAME = Pattern(r"(?:sha\d{1,3}|\bh1)[=:-][\w+/-]{0,80}\Z")
 
 
 _PREFIX = Pattern("|".join(f"({each.prefix})" for each in FORMATS))
@@ -51,7 +50,7 @@ def _read_key(page: Haystack, start: int, _: int) -> int:
         return key.end()
     if _INSIDE_BASE64.behind(view, start, 21) and key[0].isalnum():
         return key.end()
-    if _AFTER_HASH_NAME.behind(view, start, 90):
+    if AFTER_HASH_NAME.behind(view, start, 90):
         return key.end()
     page.label = FORMATS[(key.lastindex or 1) - 1].provider
     if page.label == "AWS":  # an id, whose secret has no prefix
@@ -59,24 +58,6 @@ def _read_key(page: Haystack, start: int, _: int) -> int:
             if not view[secret.end() : secret.end() + 1].isalnum() and is_random(secret[0]):
                 page.add(*secret.span(), "secret")
     return page.add(start, key.end(), "secret", by_shape=True)
-
-
-def _shaped(cue: str, pattern: str, *examples: str, back: int = 0) -> Rule:
-    """A secret whose telling part is `cue`, at most `back` characters into `pattern`. Group 1 is marked."""
-    whole = Pattern(pattern)
-
-    def read(page: Haystack, start: int, end: int) -> int:
-        view = page.view
-        found = (
-            whole.re.search(view, max(0, start - back), end + 400) if back else whole.re.match(view, start)
-        )
-        if found and found.start() <= start and not is_filler(found[1]):
-            if _AFTER_HASH_NAME.re.search(view, max(0, start - 90), found.start()):
-                return found.end()
-            return page.add(*found.span(1), "secret", by_shape=found.start(1) == found.start())
-        return 0 if back else _WORD.end(view, end)
-
-    return Rule(("secret",), read, examples, shape=cue)
 
 
 _PREFIXES = "|".join(prefix for _, prefix, _, _ in FORMATS if prefix[0] != "\\")
@@ -103,7 +84,7 @@ def _read_unlisted(page: Haystack, sign: int, end: int) -> int:
     if found and found.start() <= sign and not _OBJECT_PREFIX.re.match(found[1]) and not is_filler(found[2]):
         telling = _TELLING_PREFIX.re.search(found[1]) and is_random(found[2]) and not found[2].isdigit()
         long = found[1][-1] == "_" and "-" not in found[1] and _LONG_AND_MIXED.re.match(found[2])
-        if (telling or long) and not _AFTER_HASH_NAME.re.search(view, max(0, sign - 90), found.start()):
+        if (telling or long) and not AFTER_HASH_NAME.re.search(view, max(0, sign - 90), found.start()):
             return page.add(*found.span(), "secret", by_shape=True)
     return _WORD.end(view, end)
 
@@ -122,60 +103,10 @@ RULES = (
         ),
         shape=rf"(?:\b|_)(?:{_PREFIXES})[\w+/=.:-]{{10}}|{_HASHES}",
     ),
-    _shaped(
-        r"\bey[JA][\w-]{8}",
-        r"(ey[JA][\w-]{12,}={0,2}\.[\w-]{0,}={0,2}\.[\w-]*(?:\.[\w-]+){0,2}={0,2}"
-        r"|eyJhbGci[\w-]{8,}\.[\w-]{8,})",
-        "«eyJ<A20>.eyJ<A30>.<W43>»",
-    ),
-    _shaped(r"\d:AA[\w-]{8}", r"(?<!\d)(\d{6,12}:AA[\w-]{30,36})", "bot«123456789:AA<W33>»", back=12),
-    _shaped(
-        r"\.[A-Z][\w-]{5}\.[\w-]{27}",
-        r"([MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,40})(?<![a-z_]{12})",
-        "«M<A23>.G<A5>.<H27>»",
-        back=28,
-    ),
-    _shaped(
-        r"BUNDLE_\w+__", r"BUNDLE_\w{1,60}__\w{1,30} ?[:=] ?[\"']?(\w+:\w+)", "BUNDLE_CORP__TEST=«ann:abc»"
-    ),
-    _shaped(
-        r"[-?&, ]Signature=",
-        r".Signature=([\w+/~-]{27,}=*)",
-        "?X-Amz-Expires=60&X-Amz-Signature=«<H64>»",
-    ),
-    _shaped(r"[?&]sig=", r"[?&]sig=([\w+/]{43}=?)(?![\w+/])", "?sv=2022&sig=«<A43>=»"),
     Rule(
         ("secret",),
         _read_unlisted,
         ("«acme_1a2B3<A40>»", "«acme_sk_<H32>»", "«bpk-<H32>»", "call_<A40>", "user_<H32>", "disk-<H32>"),
         shape=r"_[A-Za-z0-9]{36}|(?:k[a-z]?|pat|key|token|secret|api|auth|live|prod|test|staging)[_-][A-Za-z0-9]{20}",
-    ),
-    _shaped(r"[?&]code=[\w+/-]{30}", r"[?&]code=([\w+/-]{30,}=*)", "/callback?code=«<W40>»", "?code=404"),
-    _shaped(r"\$krb5[a-z]{2,5}\$\d", r"(\$krb5[\w$*@:./~-]{40,})", "«$krb5tgs$23$*ann$<H64>»"),
-    _shaped(r"JQQJ99", r"\b([A-Za-z\d]{52}JQQJ99[A-Za-z\d]{18,30}=*)", "«<A52>JQQJ99<A26>»", back=52),
-    _shaped(
-        r"(?:infura\.io|alchemy(?:api\.io|\.com))/v\d/|quiknode\.pro/|/hooks/[a-z0-9]{20}",
-        r"[a-z.]*/(?:v\d/|hooks/)?([\w-]{24,})",
-        "mainnet.infura.io/v3/«<H32>»",
-        "chat.corp.test/hooks/«<H26>»",
-    ),
-    _shaped(r"\dQ~", r"([\w~.-]{3}\dQ~[\w~.-]{31,34})", "«<A3>8Q~<A34>»", back=3),
-    _shaped(r"-us\d\d?\b", r"\b([0-9a-f]{32}-us\d\d?)\b", "«<H32>-us14»", back=32),
-    _shaped(r"\.atlasv1\.", r"(\w{14}\.atlasv1\.[\w=-]{60,})", "«<A14>.atlasv1.<A67>»", back=14),
-    _shaped(
-        r"hooks\.slack\.com/",
-        r"hooks\.slack\.com/[a-z]+/([\w/]{20,})",
-        "hooks.slack.com/services/«T<U8>/B<U8>/<A24>»",
-    ),
-    _shaped(r"/api/webhooks/\d", r"/api/webhooks/\d+/([\w-]{40,})", "discord.com/api/webhooks/1234/«<A68>»"),
-    _shaped(
-        r"\.office\.com/webhook",
-        r"\.office\.com/webhook\w*/([\w@/-]{60,})",
-        "a.webhook.office.com/webhookb2/«<H80>»",
-    ),
-    _shaped(
-        r"hooks\.zapier\.com/",
-        r"hooks\.zapier\.com/hooks/catch/(\d+/\w+)",
-        "hooks.zapier.com/hooks/catch/«123/<A7>»",
     ),
 )
