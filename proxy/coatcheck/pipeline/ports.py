@@ -1,6 +1,6 @@
 """What the server gives an exchange: the request, the provider's end and the client's."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -48,7 +48,8 @@ class Answer(Protocol):
 
     def chunks(self) -> AsyncIterator[bytes]: ...
 
-    def events(self, framing: Framing) -> AsyncIterator[Event]: ...
+    def events(self, framing: Framing) -> AsyncGenerator[list[Event]]:
+        """Those that arrived together come in one list."""
 
 
 class Provider(Protocol):

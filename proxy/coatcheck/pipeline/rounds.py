@@ -1,7 +1,8 @@
 """The way back: one or more rounds with the provider become the one reply that the client gets."""
 
 import asyncio
-from contextlib import suppress
+from collections import deque
+from contextlib import aclosing, suppress
 
 from coatcheck.estimate import estimate_tokens
 from coatcheck.history.model import Conversation
@@ -19,6 +20,7 @@ from coatcheck.pipeline.session import Session
 from coatcheck.pipeline.text_calls import text_calls_of
 from coatcheck.store.database import Write
 from coatcheck.store.turn import StoredTurn
+from coatcheck.wire.framing import Event
 from coatcheck.wire.json import Json
 from coatcheck.wire.model import Reply, Usage
 
@@ -103,28 +105,33 @@ class Rounds:
             return (in_text.leading(relay) if in_text else relay).reply()
 
     async def _stream(self, answer: Answer) -> None:
-        client, relay, in_text = self._client, self.relay, self._in_text
+        client, relay = self._client, self.relay
         if not client.streaming:
             await client.start(200, answer.headers, relay)
-        events = answer.events(relay.framing)
-        async for event in events:
-            if in_text and not in_text.lets_pass(event.event, event.data):
-                if in_text.leading(relay).done:
+        async with aclosing(answer.events(relay.framing)) as arrivals:
+            async for events in arrivals:
+                if await self._relay(deque(events)):
                     break
-                continue
-            if frames := relay.feed(event.event, event.data):
-                if relay.prose:
-                    await self._write(frames)
-                else:
-                    client.write(frames)
-            if relay.done:
-                break
         await client.drain()  # a slow client may take longer than the limit below
         # Reading to the end keeps the connection for reuse, but some providers never end it, or not cleanly.
         with suppress(Exception):
             async with asyncio.timeout(_LINGER_SECONDS):
-                async for _ in events:
-                    pass
+                await answer.read()
+
+    async def _relay(self, events: deque[Event]) -> bool:
+        """Whether the round's last event has come."""
+        relay, in_text = self.relay, self._in_text
+        while events:
+            if frames := relay.pass_words(events):
+                self._client.write(frames)
+                continue
+            event = events.popleft()
+            passes = not in_text or in_text.lets_pass(event.event, event.data)
+            if passes and (frames := relay.feed(event.event, event.data)):
+                await self._write(frames)
+            if (in_text.leading(relay) if in_text else relay).done:
+                return True
+        return False
 
     async def _write(self, frames: bytes) -> None:
         """A real value in these frames must be on record before they go."""

@@ -5,7 +5,7 @@ import errno
 import socket
 import ssl
 import sys
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Protocol
 from urllib.request import getproxies, proxy_bypass
@@ -55,13 +55,14 @@ class Answer:
             yield chunk
             await self._idle()
 
-    async def events(self, framing: Framing) -> AsyncIterator[Event]:
+    async def events(self, framing: Framing) -> AsyncGenerator[list[Event]]:
         """A stream is known by its events, since some providers give it no Content-Type, or a wrong one."""
         reader, is_stream = framing.reader(MAX_BYTES), self._media_type == framing.media_type
-        async for chunk in self.chunks():
-            for event in reader.feed(chunk):
+        while chunk := await self._more():
+            if events := reader.feed(chunk):
                 is_stream = True
-                yield event
+                yield events
+            await self._idle()
         if not is_stream:
             raise invalid("is not an event stream")
 

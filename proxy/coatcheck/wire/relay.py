@@ -1,19 +1,22 @@
 """The way back: one or more upstream rounds become the one reply that the client sees."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
-from typing import ClassVar, Protocol
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from typing import ClassVar, Protocol, TypeVar
 
 import msgspec
 
 from coatcheck.errors import Refused
 from coatcheck.wire.call import Call
-from coatcheck.wire.framing import Framing
+from coatcheck.wire.framing import Event, Framing
 from coatcheck.wire.json import Halves, Json, dig, dumps, loads, without_constants
 from coatcheck.wire.model import Messages, Reply, Request, Usage, Verdict
 from coatcheck.wire.offsets import Alignment
 from coatcheck.wire.sse import SERVER_SENT_EVENTS
 
+T = TypeVar("T")
 MAX_HELD = 16 << 20
 
 
@@ -75,6 +78,11 @@ class Relay(ABC):
         if "\\u" in data:
             data = self._halves.join(data)
         return self._feed(event, without_constants(data)) if data else b""
+
+    def pass_words(self, events: deque[Event]) -> bytes:
+        """Take those at the front of `events` that only add words and need no change, as nearly all do.
+        It does what `feed` would do for each of them, with far less work."""
+        return b""
 
     @abstractmethod
     def _load(self, body: dict[str, Json]) -> None: ...
@@ -157,6 +165,16 @@ def as_it_came(data: str, event: str = "") -> bytes:
     """The frame of an event that needs no change. A line break in JSON is only white space."""
     data = data.replace("\n", " ")
     return (f"event: {event}\ndata: {data}\n\n" if event else f"data: {data}\n\n").encode()
+
+
+def leading(events: deque[Event], decode: Callable[[str], T]) -> tuple[list[T], bytes]:
+    """Take events from the front while they decode. Also returns their frames, as they came."""
+    decoded, lines = [], []
+    with suppress(msgspec.DecodeError, RecursionError):
+        while events and "\n" not in (data := events[0].data):
+            decoded.append(decode(data))
+            lines.append(f"data: {events.popleft().data}\n\n")
+    return decoded, "".join(lines).encode()
 
 
 def count(node: Json, key: str) -> int:

@@ -37,18 +37,26 @@ class EventReader:
         del pending[: end + 2]
         if self._first:
             whole, self._first = whole.removeprefix(BOM_UTF8), False
-        events = []
-        for block in whole.decode(errors="replace").split("\n\n"):
-            name, data = "", []
-            for line in block.split("\n"):
-                field, _, value = line.partition(":")
-                if field == "data":
-                    data.append(value.removeprefix(" "))
-                elif field == "event":
-                    name = value.removeprefix(" ")
-            if data:
-                events.append(Event(name or "message", "\n".join(data)))
-        return events
+        return [
+            event
+            for block in whole.decode(errors="replace").split("\n\n")
+            if (
+                event := Event("message", block[6:])
+                if block[:6] == "data: " and "\n" not in block
+                else _event(block)
+            )
+        ]
+
+
+def _event(block: str) -> Event | None:
+    name, data = "", []
+    for line in block.split("\n"):
+        field, _, value = line.partition(":")
+        if field == "data":
+            data.append(value.removeprefix(" "))
+        elif field == "event":
+            name = value.removeprefix(" ")
+    return Event(name or "message", "\n".join(data)) if data else None
 
 
 SERVER_SENT_EVENTS = Framing("text/event-stream", b"text/event-stream; charset=utf-8", EventReader, COMMENT)

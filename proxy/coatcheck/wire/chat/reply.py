@@ -1,6 +1,6 @@
 """Chat Completions replies, whole and streamed."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from typing import Literal
 
 import msgspec
@@ -9,11 +9,12 @@ from coatcheck.errors import Refused
 from coatcheck.wire.chat import shapes
 from coatcheck.wire.chat.calls import call_slots, calls_of
 from coatcheck.wire.chat.deltas import ChoiceBuffer, is_text, texts_of, with_texts
+from coatcheck.wire.framing import Event
 from coatcheck.wire.json import Json, dumps, loads, objects
 from coatcheck.wire.model import Choice, Messages, Reply, Request, Slot, Usage, Verdict, without
 from coatcheck.wire.offsets import Alignment
 from coatcheck.wire.openai import joined_usage, read_usage
-from coatcheck.wire.relay import Prose, Relay, UpstreamError, as_it_came, conform, cut_off, frame, read
+from coatcheck.wire.relay import Prose, Relay, UpstreamError, conform, cut_off, frame, leading, read
 
 _COUNTS = ("prompt_tokens", "completion_tokens")
 _CALL_KEYS = ("tool_calls", "function_call")
@@ -60,20 +61,19 @@ class ChatRelay(Relay):
         for index, choice in enumerate(body["choices"]):
             self._buffers[index] = ChoiceBuffer(ending=choice, message=choice["message"])
 
+    def pass_words(self, events: deque[Event]) -> bytes:
+        if not self._flowing:
+            return b""
+        chunks, frames = leading(events, _read_words)
+        deltas = [chunk.choices[0].delta for chunk in chunks]
+        self._buffers[0].deltas += deltas
+        self._said[0] += [text for delta in deltas if (text := delta.get("content"))]
+        return frames
+
     def _feed(self, event: str, data: str) -> bytes:
         if data == "[DONE]":
             self.done = True
             return b""
-        if self._flowing:
-            try:
-                delta = _read_words(data).choices[0].delta
-            except (msgspec.DecodeError, RecursionError):
-                pass
-            else:
-                self._buffers[0].deltas.append(delta)
-                if text := delta.get("content"):
-                    self._said[0].append(text)
-                return as_it_came(data)
         chunk = read(data)
         if chunk.get("error"):
             raise UpstreamError(frame(chunk))

@@ -1,6 +1,6 @@
 """`generateContent` replies. Each event of a stream has the shape of a whole reply, with the next parts."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from coatcheck.errors import Refused
+from coatcheck.wire.framing import Event
 from coatcheck.wire.gemini.parts import (
     CALL,
     NO_SIGNATURE,
@@ -24,11 +25,11 @@ from coatcheck.wire.relay import (
     Prose,
     Relay,
     UpstreamError,
-    as_it_came,
     conform,
     count,
     cut_off,
     frame,
+    leading,
     read,
 )
 from coatcheck.wire.sse import SERVER_SENT_EVENTS
@@ -116,17 +117,17 @@ class GeminiRelay(Relay):
             raise UpstreamError(dumps(body))
         self._take(body)
 
+    def pass_words(self, events: deque[Event]) -> bytes:
+        if not self._flowing:
+            return b""
+        chunks, frames = leading(events, _read_words)
+        parts = [{"text": chunk.candidates[0].content.parts[0].text} for chunk in chunks]
+        self._buffers[0].parts += parts
+        self._buffers[0].passed += len(parts)
+        self._given[0] += parts
+        return frames
+
     def _feed(self, event: str, data: str) -> bytes:
-        if self._flowing:
-            try:
-                part = {"text": _read_words(data).candidates[0].content.parts[0].text}
-            except (msgspec.DecodeError, RecursionError):
-                pass
-            else:
-                self._buffers[0].parts.append(part)
-                self._buffers[0].passed += 1
-                self._given[0].append(part)
-                return as_it_came(data)
         chunk = read(data)
         if chunk.get("error"):
             raise UpstreamError(_error(chunk))
