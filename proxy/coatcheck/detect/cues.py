@@ -8,6 +8,7 @@ import re2
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from coatcheck.detect.rule import Haystack, Pattern, Rule, phrases
+from coatcheck.meter import tick
 
 _LONGEST_SHAPE = 512
 _LAST_WORDS = 4  # characters at the end of an address where a cue for more of it may start
@@ -73,7 +74,9 @@ class Words:
 
     def cues(self, view: str) -> list[tuple[Rule, int, int]]:
         cues: list[tuple[Rule, int, int]] = []
+        ends: dict[Rule, int] = {}
         for index, start, _ in self._find(f" {view}  ".encode().translate(_LETTERS), True):
+            tick()
             rule, shift, length, start_known, end_known = self._entries[index]
             start += shift
             end = start + length
@@ -83,8 +86,9 @@ class Words:
                 or (length < 5 and _in_random_text(view, start, end))
             ):
                 continue
-            if (cue := (rule, start, end)) not in cues[-1:]:
-                cues.append(cue)
+            if ends.get(rule) != end:  # `card` adds nothing to `credit card`
+                ends[rule] = end
+                cues.append((rule, start, end))
         return cues
 
 
@@ -130,6 +134,7 @@ class Shapes:
         for group in self._groups if size >= _SHORTEST_SHAPE else ():
             at = 0
             while at < size:
+                tick()
                 limit = at + _WINDOW
                 found = group.search(data, at, limit + _LONGEST_SHAPE)
                 if found and (at := found.span()[0]) < limit:

@@ -11,9 +11,10 @@ from coatcheck.detect.cues import Shapes, Words
 from coatcheck.detect.custom import Custom
 from coatcheck.detect.dressed import undressing
 from coatcheck.detect.reading import fold, lower_words, undisguise
-from coatcheck.detect.rule import MASKED, Candidate, Haystack, Rule
+from coatcheck.detect.rule import MASKED, Candidate, Haystack, Pattern, Rule
 from coatcheck.detect.rules import RULES, numbers
 from coatcheck.detect.span import KINDS, Span, merge, span_of
+from coatcheck.meter import tick
 from coatcheck.policy.schema import Kind
 
 _LONGEST_LABEL = 64
@@ -24,6 +25,7 @@ _REDACTED = re.compile(r"\[redacted [\w-]{1,64}\]")
 _UNMASKED = re.compile(rf"[^{MASKED}\s](?:[^{MASKED}]*[^{MASKED}\s])?")
 # Some of any random text looks like a value, and masking a piece of a provider's ciphertext breaks it.
 _CIPHERTEXT = re.compile(r"\bgAAAAA[\w-]{90,}")
+_SIGNS = Pattern(r"[ :=.\"']{0,6}")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -108,6 +110,7 @@ class Detector:
         # Several rules often find the same value, and the first of them counts.
         distinct = {candidate[:3]: candidate for candidate in reversed(haystack.candidates)}
         for start, end, kind, canonical, by_shape, rule, cue in reversed(distinct.values()):
+            tick()
             if kind not in self._kinds or (noise and _lies_within(noise, start, end)):
                 continue
             if masked and MASKED in view[start:end]:
@@ -125,10 +128,13 @@ class Detector:
         read_to: dict[Rule, int] = {}
         table_end, ends_a_cell = 0, tables.CELL_END.re.match
         for rule, start, end in self._words.cues(haystack.view):
+            tick()
             if start >= read_to.get(rule, 0):
                 haystack.rule, haystack.label = rule.name, haystack.plain[start:end]
                 read_to[rule] = rule.read(haystack, start, end) or 0
             if rule.fill and start >= table_end:
+                if haystack.settled and (_SIGNS.end(haystack.view, end), rule.kinds[0]) in haystack.settled:
+                    continue  # a label with its own value after it heads no column and no record
                 if len(haystack.readers) < 2:
                     records.notice(haystack, start, end)
                 if cell := ends_a_cell(haystack.view, end):

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from coatcheck.formats.nesting import at_depth, depths
 from coatcheck.formats.undress import Edit, Undressed
+from coatcheck.meter import tick
 
 _NUMBER = r"(?:\^?[\da-f]{7,64}\b|\d+)"
 _VARYING = (
@@ -26,10 +27,14 @@ _PIECE = re.compile("|".join(f"({piece})" for piece in _VARYING) + r"|[^\W\d]+|.
 _ENDS_A_GUTTER = {*_VARYING[3:], *map(re.escape, "|│>\t→#")}
 _COUNTED = r" *+(?:L?\d|\^?[\da-f]{7,64} )"
 _RUN = re.compile(  # lines that start alike, each with the line break before it
-    rf"\n(?:([^\s:]{{1,200}}?)[:-]\d+[:-].*+(?:\n\1[:-]\d.*+)++|{_COUNTED}.*+(?:\n{_COUNTED}.*+)++"
-    r"|((?:[^\s\d:|>-]|-(?!\d)){1,100}+|[>|]).*+(?:\n\2.*+)++)"
+    rf"\n(?=(\S).*+\n\1|{_COUNTED})"  # a cheap first test
+    rf"(?:([^\s:]{{1,200}}?)[:-]\d+[:-].*+(?:\n\2[:-]\d.*+)++|{_COUNTED}.*+(?:\n{_COUNTED}.*+)++"
+    r"|(?P<word>(?:[^\s\d:|>-]++|-(?!\d))++|[>|]).*+(?:\n(?P=word).*+)++)"
 )
-_ESCAPED_RUN = re.compile(r"\\n(?: *+[\d+-]|[\da-f]{7}|([^\s\\]{1,3})(?:[^\\\n]++|\\++[^n]){0,99}+\\++n\1)")
+_ESCAPED_RUN = re.compile(
+    r"\\n(?!\d\d?\. |- [^ ])"
+    r"(?: *+[\d+-]|[\da-f]{7}|([^\s\\]{1,3})(?:[^\\\n]++|\\++[^n]){0,99}+\\++n\1)"
+)
 _FROM_A_TOOL = re.compile(r"[\d|│>\t]|[\])]")
 _SIGNED = re.compile(r"\S*[\d>\]:]|\S+ *[|│\t(\d]|[^\t\n]{1,80}\t")  # a cheap first test for the same
 _LIST_ITEM = re.compile(r"\n(?: *\d\d?\. |- [^ ])")
@@ -76,10 +81,11 @@ def _hunks(view: str) -> Iterator[_Run]:
 def _runs(view: str) -> Iterator[_Run]:
     kinds: set[str] = set()
     for run in _RUN.finditer(view):
+        tick()
         most = 2 * len(run[0]) > len(view)
         if _LIST_ITEM.match(run[0]):
             continue
-        if not most and (run[0].count("\n") < 3 or (run[2] and not _SIGNED.match(run[0], 1))):
+        if not most and (run[0].count("\n") < 3 or (run["word"] and not _SIGNED.match(run[0], 1))):
             continue
         lines = run[0].split("\n")[1:]
         if _is_table(view, run.start(), lines) or not (found := _gutter(lines)):

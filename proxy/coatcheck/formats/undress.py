@@ -24,8 +24,8 @@ _BODY = re.compile(r"\n\0*\r?\0*\n|\A:")
 _BOUNDARY = re.compile(r"\n--[\w=_-]{4}|\nEND:")
 # With no header to say so: an encoded letter, or a break that splits a number or ends a full line of words.
 _TELLING = re.compile(
-    r"=(?:C[2-5]=[89AB][0-9A-F]|D[01]=[89AB][0-9A-F]|E2=8[02]=|(?<=[\d ]\d=)\0*\r?\0*\n(?=[\d ])"
-    r"|(?<=[^\n]{72}[^=]=)(?P<full>\0*\r?\0*\n))"
+    r"=(?:C[2-5]=[89AB][0-9A-F]|D[01]=[89AB][0-9A-F]|E2=8[02]=|(?=[\0\r\n])"
+    r"(?:(?<=[\d ]\d=)\0*\r?\0*\n(?=[\d ])|(?<=[^\n]{72}[^=]=)(?P<full>\0*\r?\0*\n)))"
 )
 
 
