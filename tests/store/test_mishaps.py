@@ -18,6 +18,7 @@ from coatcheck.store.keys import Keys
 from coatcheck.store.manifest import Manifest
 from coatcheck.store.store import FILE, open_store
 from coatcheck.store.turn import StoredTurn
+from coatcheck.store.vault import Original
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Hi."}]}
 
@@ -30,9 +31,9 @@ def run_on(where, monkeypatch):
     async def run(count):
         store = open_store(*where)
         await store.calendar.read_clock()
-        originals = {f"w-{new_id()}": "text " * 4000 for _ in range(count)}
+        originals = {f"w-{new_id()}": Original(os.urandom(20_000).hex(), "") for _ in range(count)}
         turns = [StoredTurn(b"", "user", b"{}", id=name.encode()) for name in originals]
-        writes = store.vault.put_originals(b"owner", originals, ""), store.turns.put(turns)
+        writes = store.vault.put_originals(b"owner", originals), store.turns.put(turns)
         manifest = Manifest([], [], b"", 0, {}) if count else None
         await store.journal.commit(writes, Ended(id=new_id(), route="", outcome="ok"), manifest)
         await store.calendar.save()

@@ -11,9 +11,7 @@ from coatcheck.store.store import Store
 
 async def owners(store: Store, token: str) -> list[bytes]:
     """Whom allowing this token would cover. Raises if it cannot be allowed."""
-    ticket = tokens.ticket(token := _checked(token))
-    found = await store.allowed.owners(ticket)
-    if not found or (await store.vault.get(found[0], [ticket]))[ticket].token != token:
+    if not (found := list(await store.vault.holding(token := _checked(token)))):
         raise CoatcheckError("The vault has no value with that token. `coatcheck tail` shows recent tokens.")
     if await store.allowed.forbidden(token):
         raise CoatcheckError("The policy that masked this value has `allow: false`, so it stays masked.")

@@ -1,17 +1,22 @@
 """Decrypting the vault, the turns and the manifests, to find where a value stands unmasked."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from coatcheck import tokens
 from coatcheck.audit.matchers import Key, TextMatcher, TokenMatcher
 from coatcheck.audit.scans import Meter
+from coatcheck.store import packs
 from coatcheck.store.chain import open_manifest
 from coatcheck.store.entries import Sent
+from coatcheck.store.packs import Pack
 from coatcheck.store.store import Store
 from coatcheck.store.turn import StoredTurn
+from coatcheck.tokens import Value
 from coatcheck.wire.registry import MEDIA
+
+_Row = tuple[str, bytes]  # of the vault: a name and its owner
 
 
 @dataclass(slots=True)
@@ -80,15 +85,7 @@ async def in_vault(store: Store, matcher: TokenMatcher) -> Holders:
 async def _vault(
     store: Store, matchers: Sequence[TokenMatcher], found: Scan, meter: Meter, masked_too: bool = False
 ) -> None:
-    async for rows in meter.track(store.vault.pages()):
-        values, originals = {}, {}
-        for ticket, owner, body in rows:
-            if ticket.startswith(tokens.HANDLE_PREFIX + "-"):
-                originals[ticket, owner] = store.vault.open_original(owner, ticket, body)[0]
-            elif body:
-                values[ticket, owner] = store.vault.open(owner, ticket, body)
-            else:  # a tombstone
-                found.expired += 1
+    async for values, originals in _contents(store, found, meter):
         for matcher, holders in zip(matchers, found.holders, strict=True):
             if text_matcher := matcher.text_matcher:
                 holders.originals += text_matcher.holders(originals.items())
@@ -100,6 +97,25 @@ async def _vault(
                 larger = text_matcher.holders((key, value.source) for key, value in values.items())
                 own = matcher.among(value.token for value in values.values())
                 holders.values |= {k: v.token for k, v in values.items() if k in larger or v.token in own}
+
+
+async def _contents(
+    store: Store, found: Scan, meter: Meter
+) -> AsyncIterator[tuple[dict[_Row, Value], dict[_Row, str]]]:
+    """The vault's values and the originals of its handles, a few hundred at a time."""
+    async for rows in meter.track(store.vault.pages()):
+        values, originals = {}, {}
+        for name, owner, body in rows:
+            if not body:  # a tombstone
+                found.expired += 1
+            elif name.startswith(tokens.HANDLE_PREFIX + "-"):
+                originals[name, owner] = store.vault.open_original(owner, name, body).text
+            elif name.startswith(packs.PREFIX):
+                for block in store.vault.open_pack(owner, name, body).blocks:
+                    yield {(tokens.ticket(value.token), owner): value for value in Pack([block])}, {}
+            else:
+                values[name, owner] = store.vault.open(owner, name, body)
+        yield values, originals
 
 
 async def _turns(store: Store, searches: _Searches, meter: Meter) -> dict[bytes, list[bytes]]:

@@ -84,6 +84,7 @@ async def carry_out(store: Store, erasure: Erasure, actor: str = "") -> None:
     """One transaction, with its audit entry. An operation stays in the ledger, or it could run twice."""
     holders = erasure.holders
     writes = [
+        *await store.vault.remove_packed(holders.values),
         *store.vault.remove([*holders.values, *holders.originals]),
         store.allowed.remove_rows(holders.values),
         *store.turns.remove(holders.turns),
@@ -104,6 +105,8 @@ async def carry_out(store: Store, erasure: Erasure, actor: str = "") -> None:
         user=erasure.user if erasure.exchanges else "",
         exchanges=erasure.exchanges,
     )
+    while writes := await store.vault.remove_packed(holders.values):
+        await store.journal.change(*writes)
     await store.scrub()
 
 
@@ -118,10 +121,11 @@ async def reveal(store: Store, token: str) -> str:
     owner, body = row or (b"", b"")
     text = None
     if body and is_handle:
-        text, _ = store.vault.open_original(owner, ticket, body)
-    elif body and (value := store.vault.open(owner, ticket, body)).token == token:
-        text = value.text
-    await operators.record(store, "reveal", tokens=[token] if row else [], detail="" if text else "not found")
+        text = store.vault.open_original(owner, ticket, body).text
+    elif not is_handle:
+        text = next((value.text for value in (await store.vault.holding(token)).values()), None)
+    named = [token] if row or text else []
+    await operators.record(store, "reveal", tokens=named, detail="" if text else "not found")
     if text is not None:
         return text
     if row and not body:

@@ -6,6 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from operator import eq
+from typing import TYPE_CHECKING
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -16,6 +17,10 @@ from coatcheck.detect.rules import numbers
 from coatcheck.detect.rules.literals import is_random
 from coatcheck.detect.span import Span, merge, span_of
 from coatcheck.formats.undress import without_colours, without_encoding
+from coatcheck.store.packs import Pack
+
+if TYPE_CHECKING:
+    from coatcheck.detect.sieve import Sieve
 
 _Needles = tuple[BytesAhoCorasick, list[tokens.Value]]  # an automaton, and the value of each needle
 
@@ -53,25 +58,65 @@ class Known:
         for value in values:
             if everywhere and not spreads(value):
                 continue
-            if value.kind == "secret":
-                exact |= {piece.encode().lower(): value for piece in _telling_pieces(value)}
-            if value.kind in _LOOSE:
-                for needle in _squeezed(value.kind, value.text, value.canonical):
-                    loose[needle] = value
-            else:
-                for form in _spellings(value):
-                    exact[form.encode().lower()] = value
+            needles = loose if value.kind in _LOOSE else exact
+            for needle in _needles_of(value):
+                needles[needle] = value
         self._exact: list[_Needles] = _needles(exact)
         self._loose: list[_Needles] = _needles(loose)
+        self._packed: list[tuple[Sieve, Pack]] = []  # values that are too many for an automaton
         for other in others:
+            self._packed += other._packed
             self._exact += other._exact
             self._loose += other._loose
 
+    @classmethod
+    def of_many(cls, values: Iterable[tuple[int, tokens.Value]], pack: Pack) -> "Known":
+        """Finds these values of `pack`, which come with their positions in it, and does not hold them."""
+        from coatcheck.detect.sieve import SHORTEST, Sieve
+
+        short = []
+
+        def needles() -> Iterator[tuple[int, bytes]]:
+            for position, value in values:
+                for needle in _needles_of(value):
+                    if len(needle := needle.translate(None, _SEPARATORS)) < SHORTEST:
+                        short.append(value)
+                    else:
+                        yield position, needle
+
+        sieve = Sieve(needles())
+        known = cls(short)
+        known._packed += [(sieve, pack)] if sieve else []
+        return known
+
     def __bool__(self) -> bool:
-        return bool(self._exact or self._loose)
+        return bool(self._exact or self._loose or self._packed)
+
+    def size(self) -> int:
+        """In bytes, roughly."""
+        held = sum(len(values) for _, values in (*self._exact, *self._loose))
+        return 500 + 500 * held + sum(sieve.size() + pack.size() for sieve, pack in self._packed)
+
+    def narrowed(self, texts: list[str], found: list[str]) -> "Known":
+        """The same for `texts` outside `found`, which are pieces of them. It leaves out nearly all
+        the packed values that stand only there, or nowhere."""
+        if not self._packed:
+            return self
+        parts: list[str] = []
+        for text in filter(_may_be_dressed, texts):
+            undressing(lambda part: parts.extend([part]) or [], text)  # type: ignore[func-returns-value]
+        views = dict(zip(_views([*texts, *parts]), _views(found), strict=True))
+        values: list[tokens.Value] = []
+        for sieve, pack in self._packed:
+            values += pack.at(sorted({position for each in views.items() for position in sieve.sift(*each)}))
+        known = Known(values, [self])
+        known._packed.clear()
+        return known
 
     def adds_to(self, texts: list[str], found: list[str]) -> bool:
         """Whether `texts` may hold a value outside `found`, which are pieces of them, in order."""
+        if self._packed:
+            return self.narrowed(texts, found).adds_to(texts, found)
         if any(map(_may_be_dressed, texts)):
             return True
         if self._loose and (eaten := _AFTER_PERCENT.findall("\0".join(texts))):
@@ -89,6 +134,8 @@ class Known:
         return [hit[0] for hit in hits]
 
     def find(self, text: str) -> list[Span]:
+        if self._packed:
+            return self.narrowed([text], []).find(text)
         return undressing(self._search, text) if _may_be_dressed(text) else self._search(text)
 
     def _search(self, text: str) -> list[Span]:
@@ -147,9 +194,19 @@ def _hits(sets: list[_Needles], data: bytes) -> list[tuple[tokens.Value, int, in
     ]
 
 
-def _squeezed(kind: str, text: str, canonical: str) -> set[bytes]:
-    forms = (text, canonical, numbers.national(kind, canonical))
-    return {fold(form).encode().lower().translate(None, _SEPARATORS) for form in forms}
+def _needles_of(value: tokens.Value) -> set[bytes]:
+    if value.kind in _LOOSE:
+        forms = (value.text, value.canonical, numbers.national(value.kind, value.canonical))
+        return {fold(form).encode().lower().translate(None, _SEPARATORS) for form in forms}
+    pieces = _telling_pieces(value) if value.kind == "secret" else ()
+    return {form.encode().lower() for form in (*pieces, *_spellings(value))}
+
+
+def _views(texts: list[str]) -> list[bytes]:
+    """The texts as they stand and with their escapes decoded, without case or separators."""
+    text = "\0".join(texts)
+    views = (fold(text), Reading(text).view)
+    return [view.encode().lower().translate(None, _SEPARATORS) for view in views]
 
 
 def _spellings(value: tokens.Value) -> set[str]:

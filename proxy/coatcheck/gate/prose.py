@@ -124,11 +124,14 @@ class Prose:
         stood: Callable[[Value, str], bool] = lambda *_: False,
     ) -> None:
         """`stood` tells whether a value arrived with some text after it, which is then no selector."""
-        self._stood = stood
         self.restored: list[Value] = []
-        self._values = values
         self._hints = hints
         self._lanes: dict[Hashable, _Lane] = {}
+        self.use(values, stood)
+
+    def use(self, values: Mapping[str, Value], stood: Callable[[Value, str], bool]) -> None:
+        """Restore these from now on."""
+        self._values, self._stood = values, stood
         prefixes = {value.token.rpartition("-")[0] for value in values.values()}
         starts = {prefix[:length] for prefix in prefixes for length in range(1, len(prefix) + 1)}
         whole = "|".join(map(re.escape, sorted(prefixes)))

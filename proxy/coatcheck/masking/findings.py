@@ -1,11 +1,11 @@
 """Where a text stands, and what masking found in it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import msgspec
 
 from coatcheck import tokens
-from coatcheck.detect import spreads
+from coatcheck.detect import Span, spreads
 from coatcheck.errors import Refused
 from coatcheck.store.turn import Mentions
 from coatcheck.tokens import Value
@@ -42,6 +42,8 @@ class Findings(msgspec.Struct):
 
     place: str
     values: dict[str, Value] = {}  # by token
+    pack: str = ""  # the name of the pack that holds `packed`, if the values are many
+    packed: Collection[str] = ()  # tokens
     typed: list[str] = []  # tokens that were in the text already
     redacted: list[str] = []  # kinds
     unstored: bool = False  # later text must be searched for one of the redacted values
@@ -60,13 +62,15 @@ class Findings(msgspec.Struct):
         if not (self.values or self.typed or self.unstored):
             return _NONE
         typed = self.typed_tickets()
-        values = [*self.values.values(), *(stored[ticket] for ticket in typed & stored.keys())]
+        values = [value for token, value in self.values.items() if token not in self.packed]
+        values += [stored[ticket] for ticket in typed & stored.keys()]
         known = [tokens.ticket(value.token) for value in values if becomes_known(value)]
         return Mentions(
             tokens=tuple(dict.fromkeys((*self.values, *self.typed))),
             arrived=tuple(self.values),
             typed=tuple(typed - stored.keys()),
             known=(*known, UNSTORED) if self.unstored else tuple(known),
+            packs=(self.pack,) if self.pack else (),
         )
 
     def value_mentions(self) -> Mentions:
@@ -77,10 +81,14 @@ class Findings(msgspec.Struct):
 _NONE = Mentions()
 
 
+def needs_knowing(found: Value | Span) -> bool:
+    """Not if its shape gives it away, except for a phone number, which easily loses its country code."""
+    return not found.by_shape or found.kind == "phone"
+
+
 def becomes_known(value: Value) -> bool:
-    """Whether later text must be searched for this very value. There is no need if its shape gives it
-    away, except for a phone number, which easily loses its country code."""
-    return (not value.by_shape or value.kind == "phone") and spreads(value)
+    """Whether later text must be searched for this very value."""
+    return needs_knowing(value) and spreads(value)
 
 
 def redaction(kind: str, action: str = "redact") -> str:

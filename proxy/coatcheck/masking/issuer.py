@@ -1,5 +1,6 @@
 """From the text of one exchange to values and their tokens."""
 
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from msgspec.structs import astuple
@@ -10,6 +11,7 @@ from coatcheck.errors import Refused
 from coatcheck.masking.files import Files
 from coatcheck.masking.findings import redaction
 from coatcheck.masking.inspector import Inspector
+from coatcheck.store import packs
 from coatcheck.store.keys import Keys
 from coatcheck.tokens import Value
 
@@ -63,6 +65,14 @@ class Issuer:
     def issue(self, value: Value) -> None:
         if (other := self.issued.setdefault(tokens.ticket(value.token), value)) is not value:
             check_collision(value, other)
+
+    def pack_name(self, packed: Iterable[str]) -> str:
+        return packs.PREFIX + self._keys.ticket(self._client, packs.PREFIX, " ".join(packed))
+
+    def keep_only(self, wanted: Callable[[str], bool]) -> None:
+        """Take back the values that were issued since `take_new`, unless their tokens are `wanted`."""
+        issued = enumerate(self.issued.items())
+        self.issued = {ticket: v for n, (ticket, v) in issued if n < self._taken or wanted(v.token)}
 
     def take_new(self) -> dict[str, Value]:
         """The values issued since the last call, for the vault. Card codes are never stored."""

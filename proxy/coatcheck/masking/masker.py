@@ -6,8 +6,9 @@ import msgspec
 
 from coatcheck.detect import Known
 from coatcheck.masking.batch import strings
-from coatcheck.masking.findings import Findings, Place, becomes_known
+from coatcheck.masking.findings import Findings, Place, becomes_known, needs_knowing
 from coatcheck.masking.issuer import Issuer
+from coatcheck.masking.packs import Packs
 from coatcheck.masking.visitor import CodeBlanker, Visitor
 from coatcheck.tokens import Value
 from coatcheck.wire.json import Json
@@ -31,7 +32,9 @@ class Scanned(msgspec.Struct, frozen=True):
 class Masker:
     def __init__(self, issuer: Issuer) -> None:
         self.issuer = issuer
+        self.packs = Packs(issuer)
         self.known: Known | None = None
+        self._known_in_scanned: Known | None = None  # the same, for the scanned text alone
         self._known_tokens: set[str] = set()  # of the known values, except those in prebuilt searches
         self._scan_may_have_missed = False  # the scanned text may hold a known value that no rule found
 
@@ -47,30 +50,30 @@ class Masker:
         masked = rewrite(node, layout, visitor)
         if visitor.findings.objections and not place.in_dialogue:
             raise visitor.findings.objections[0].refusal
+        if place.in_dialogue:
+            self.packs.add(visitor.findings)
         return Scanned(node, layout, place, masked, visitor)
 
     def learn(self, values: Iterable[Value], searches: Iterable[Known] = ()) -> None:
         """From now on, look for `values`, those in the prebuilt `searches`, and all found so far."""
         hides, scanned = self.issuer.inspector.hides, self.issuer.scanned.values()
-        wanted = [v for v in (*self.issuer.found.values(), *values) if becomes_known(v) and hides(v)]
+        own = self.packs.unpacked(self.issuer.found.values())
+        wanted = [v for v in (*own, *values) if becomes_known(v) and hides(v)]
         self._known_tokens.update(value.token for value in wanted)
-        self.known = Known(wanted, searches) or None
+        self.known = Known(wanted, [*searches, *(new.search for new in self.packs.new.values())]) or None
         if self.known:
-            own = {(value.kind, value.canonical) for value in wanted}
-            found = [
-                text[s.start : s.end]
-                for text, spans in scanned
-                for s in spans
-                if (s.kind, s.canonical) in own
-            ]
-            self._scan_may_have_missed = self.known.adds_to([text for text, _ in scanned], found)
+            texts = [text for text, _ in scanned]
+            found = [text[s.start : s.end] for text, spans in scanned for s in spans if needs_knowing(s)]
+            self._known_in_scanned = known = self.known.narrowed(texts, found)
+            self._scan_may_have_missed = bool(known) and known.adds_to(texts, found)
 
     def finish(self, scanned: Scanned, echoes: Sequence[Value] = ()) -> tuple[Json, Findings]:
         """The second pass: also mask the known values, and `echoes` (values that a call just received)
         however short. Usually the scan has masked them all, and its result stands."""
         if not (self._scan_may_have_missed or (echoes and self._unknown(echoes))):
             return scanned.masked, scanned.findings
-        visitor = Visitor(self.issuer, scanned.place, self._known_with(echoes), echoes)
+        visitor = Visitor(self.issuer, scanned.place, self._known_with(echoes, scanned=True), echoes)
+        visitor.findings.pack, visitor.findings.packed = scanned.findings.pack, scanned.findings.packed
         if all(visitor.spans(*asked) == found for asked, found in scanned.visitor.read.items()):
             return scanned.masked, scanned.findings
         return rewrite(scanned.given, scanned.layout, visitor), visitor.findings
@@ -99,14 +102,15 @@ class Masker:
         return rewrite(node, layout, Visitor(self.issuer, place, None))
 
     def without_codes(self, scanned: Scanned, echoes: Sequence[Value]) -> Json:
-        blanker = CodeBlanker(self.issuer, scanned.place, self._known_with(echoes), echoes)
+        blanker = CodeBlanker(self.issuer, scanned.place, self._known_with(echoes, scanned=True), echoes)
         return rewrite(scanned.given, scanned.layout, blanker)
 
     def _unknown(self, echoes: Sequence[Value]) -> list[Value]:
         hides = self.issuer.inspector.hides
         return [v for v in echoes if not (v.by_shape or v.token in self._known_tokens) and hides(v)]
 
-    def _known_with(self, echoes: Sequence[Value]) -> Known | None:
+    def _known_with(self, echoes: Sequence[Value], scanned: bool = False) -> Known | None:
+        known = self._known_in_scanned if scanned else self.known
         if echoes and (unknown := self._unknown(echoes)):
-            return Known(unknown, filter(None, [self.known]), everywhere=False)
-        return self.known
+            return Known(unknown, filter(None, [known]), everywhere=False)
+        return known

@@ -19,7 +19,7 @@ from coatcheck.masking import parts
 from coatcheck.masking.copies import ClientCopies
 from coatcheck.pipeline import values
 from coatcheck.pipeline.session import Session
-from coatcheck.store.turn import StoredTurn
+from coatcheck.store.turn import StoredTurn, arrivals
 from coatcheck.tokens import Value
 from coatcheck.wire.call import Call
 from coatcheck.wire.json import Json
@@ -46,8 +46,13 @@ class Evidence:
 
     @cached_property
     def arrived(self) -> set[str]:
-        """The tokens whose values the client has sent in this conversation."""
-        return set().union(*[turn.mentions.arrived for turn in self._everything])
+        """The tokens whose values the client has sent in this conversation, but for those in a pack
+        that the model has not seen."""
+        return set().union(*map(self._arrived_in, self._everything))
+
+    @cached_property
+    def _arrived_in(self) -> Callable[[StoredTurn], tuple[str, ...]]:
+        return arrivals(self._everything)
 
     @cached_property
     def issued(self) -> set[str]:
@@ -189,7 +194,7 @@ class Evidence:
         for turn in (*history.kept, *history.turns):
             if turn.role == "assistant" and turn.body:
                 reply = turn
-            elif reply and turn.role == "user" and value.token in turn.mentions.arrived:
+            elif reply and turn.role == "user" and value.token in self._arrived_in(turn):
                 asked, answers = bodies.decode(reply), api.results(bodies.decode(turn))
                 empty = {slot.name for slot in answers if not tokens.TICKET.search(slot.text)}
                 calls = [call.arguments for call in api.calls(asked) if call.id not in empty]
@@ -201,10 +206,10 @@ class Evidence:
         """By token, the tool results of each turn in which its value arrived."""
         found: dict[str, list[str]] = {}
         for turn, messages in self._turns:
-            if turn.role == "user" and turn.mentions.arrived:
+            if turn.role == "user" and (arrived := self._arrived_in(turn)):
                 texts = [slot.text for slot in self.conversation.api.results(messages)]
                 texts.append(self.split_at_result(messages)[1])
-                for token in turn.mentions.arrived:
+                for token in arrived:
                     found.setdefault(token, []).extend(texts)
         return found
 

@@ -6,6 +6,7 @@ from coatcheck import tokens
 from coatcheck.formats.attachments import is_attachment
 from coatcheck.gate.facts import Facts, Passage
 from coatcheck.history import bodies
+from coatcheck.pipeline import packs
 from coatcheck.pipeline.evidence import Evidence
 from coatcheck.wire.model import text_of
 
@@ -19,6 +20,8 @@ async def answer_facts(evidence: Evidence, asked: list[str]) -> str:
     kinds = set(map(tokens.kind, wanted))
     kinds |= {"person"} if "email" in kinds else set()
     values = await evidence.resolve({tokens.ticket(t) for t in allowed if tokens.kind(t) in kinds})
+    session, packed = evidence.session, packs.named_by(evidence.conversation.everything)
+    values |= await session.store.vault.packed(session.owner, packed)
     facts = Facts(await _passages(evidence), values)
 
     def line(token: str) -> str:
@@ -46,6 +49,6 @@ async def _passages(evidence: Evidence) -> list[Passage]:
         results = [relayed, *files, *(slot.text for slot in api.results(messages))]
         for handle in turn.mentions.handles:
             if stored := await session.store.vault.original(session.owner, handle):
-                results.append(session.masker.mask_known(stored[0]))
+                results.append(session.masker.mask_known(stored.text))
         passages += Passage("\n".join(results), "tool"), Passage(typed, "user")
     return passages

@@ -118,8 +118,8 @@ class Reader:
             given = self._givers[owner]
             for handle in (handle for handle in turn.mentions.handles if handle in text):
                 if original := await given.session.store.vault.original(owner, handle):
-                    text = original[0]
+                    text = original.text
                     break
-            await given.load(turn.mentions.arrived)
-            text = given.text(text, turn.mentions.arrived)
+            arrived = await given.load(turn.mentions.arrived, turn.mentions.packs)
+            text = given.text(text, arrived)
         return text

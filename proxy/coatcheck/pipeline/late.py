@@ -84,14 +84,13 @@ class Given(msgspec.Struct):
     values: dict[str, Value] = {}  # by ticket
     restored: dict[str, Restore] = {}
 
-    async def load(self, arrived: Collection[str]) -> None:
-        """Not those that policy has since come to redact or block."""
-        session = self.session
-        found = await session.store.vault.get(
-            session.owner, {tokens.ticket(tokens.whole(t)) for t in arrived}
-        )
-        action = session.inspector.action
+    async def load(self, arrived: Collection[str], packs: Collection[str] = ()) -> set[str]:
+        """Not those that policy has since come to redact or block. Returns the tokens of both sorts."""
+        vault, owner, action = self.session.store.vault, self.session.owner, self.session.inspector.action
+        packed = await vault.packed(owner, packs)
+        found = packed | await vault.get(owner, {tokens.ticket(tokens.whole(t)) for t in arrived})
         self.values |= {t: v for t, v in found.items() if action(v.kind) not in ("redact", "block")}
+        return {*arrived, *(value.token for value in packed.values())}
 
     def text(self, text: str, arrived: Collection[str]) -> str:
         pieces, at = list[str](), 0

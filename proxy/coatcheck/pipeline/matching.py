@@ -10,7 +10,7 @@ from coatcheck.masking.copies import ClientCopies
 from coatcheck.masking.findings import UNSTORED, Findings
 from coatcheck.masking.recheck import Stale, find_stale, recheck
 from coatcheck.masking.request import EARLIER_REPLY, FromVault, Masked, mask_request, scan_request
-from coatcheck.pipeline import parts, receipts, values
+from coatcheck.pipeline import packs, parts, receipts, values
 from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.refusals import refuse_once
 from coatcheck.pipeline.session import Session
@@ -36,7 +36,8 @@ async def match_and_mask(session: Session, setup: Setup) -> tuple[Masked, list[W
         typed = await session.store.vault.get(session.owner, scan.typed_tickets())
         known = _known_tickets(match)
         redacted = await _redacted(session, setup, match) if UNSTORED in known else {}
-        await values.learn(session, match.conversation, known - {UNSTORED}, typed | redacted, size)
+        packed = packs.named_by(match.history.everything(()))
+        await values.learn(session, match.conversation, known - {UNSTORED}, typed | redacted, size, packed)
         received = await _received(session, setup, match)
         from_vault = FromVault(typed, parts.echoes(received))
 
@@ -58,7 +59,9 @@ def _opening_afresh(match: Match, policy: str) -> Match:
     """A new conversation may open like an old one, but must not inherit another policy's tokens or notice."""
 
     def outdated(turn: StoredTurn | None) -> bool:
-        return bool(turn and turn.policy != policy and (turn.mentions.arrived or turn.origin.notice))
+        if not turn or turn.policy == policy:
+            return False
+        return bool(turn.mentions.arrived or turn.mentions.packs or turn.origin.notice)
 
     if any(map(outdated, match.head.found)):
         found = [None if outdated(turn) else turn for turn in match.head.found]

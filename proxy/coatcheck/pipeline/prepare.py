@@ -11,6 +11,7 @@ from coatcheck.history.head import complete_head
 from coatcheck.history.model import Conversation, History, NewTurn
 from coatcheck.history.reasoning import drop_stale_reasoning
 from coatcheck.masking.request import Masked, mask_note, masks_dates, widen
+from coatcheck.pipeline import packs
 from coatcheck.pipeline.matching import match_and_mask
 from coatcheck.pipeline.prepared import Prepared, Report, render_round
 from coatcheck.pipeline.session import Session
@@ -28,6 +29,7 @@ async def _prepare(session: Session, setup: Setup, host: str) -> Prepared:
     masked, writes = await match_and_mask(session, setup)
     tight = await _tighten(session, setup, masked)
     turns, folds = await _fold(session, setup, masked, tight.turns)
+    turns = list(map(session.masker.packs.without_unseen, turns))
     note = _volatile_note(session, setup, masked)
     history, outcomes = session.extender(setup.api).extend(masked.match, turns, setup.ending, note)
     history, compacted = await _compact(session, setup, history, note)
@@ -35,6 +37,7 @@ async def _prepare(session: Session, setup: Setup, host: str) -> Prepared:
 
     # A tool result that answers a `once` call goes into the run ledger, as that operation's outcome.
     writes += [session.store.ledger.settle(*claim, result) for claim, result in outcomes]
+    writes += packs.store(session, conversation.id, conversation.everything, masked.findings)
     moved = len(setup.volatile.lines) if note.text else 0
     folds = [*tight.folds, *folds, *compacted]
     report = Report(masked.findings, folds, moved, conversation.history.cause, tight.spared)

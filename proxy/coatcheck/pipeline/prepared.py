@@ -9,11 +9,12 @@ from coatcheck.handles.fold import Fold
 from coatcheck.history.model import Conversation
 from coatcheck.history.render import render
 from coatcheck.masking.findings import Findings
-from coatcheck.pipeline import values
+from coatcheck.pipeline import packs, values
 from coatcheck.pipeline.session import Session
 from coatcheck.store.database import Write
 from coatcheck.store.manifest import Manifest
 from coatcheck.store.turn import StoredTurn
+from coatcheck.store.vault import Original
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -52,7 +53,7 @@ async def render_round(
     if to_touch := session.store.turns.unused_today(turns):
         new = {turn.id for turn in unstored}
         to_touch = [turn for turn in to_touch if turn.id not in new]
-    writes = [*writes, *_touch(session, to_touch), *store_originals(session, report.folds)]
+    writes = [*writes, *_touch(session, to_touch), *store_originals(session, report.folds, turns)]
     stored = await writes_with_turns(session, unstored, writes)
     return Prepared(conversation, body, manifest, Writes(stored.statements, unstored + to_touch), report)
 
@@ -62,10 +63,13 @@ async def writes_with_turns(session: Session, turns: list[StoredTurn], writes: l
     return Writes([*writes, *await values.new_values(session), session.store.turns.put(turns)], turns)
 
 
-def store_originals(session: Session, folds: Sequence[Fold]) -> list[Write]:
-    originals = {fold.entry.handle: fold.original for fold in folds}
-    vault = session.store.vault
-    return [vault.put_originals(session.owner, originals, session.policy.fingerprint)] if folds else []
+def store_originals(session: Session, folds: Sequence[Fold], turns: Sequence[StoredTurn] = ()) -> list[Write]:
+    """Each names the packs of the turn that it came in, since a handle outlasts its conversation."""
+    originals = {}
+    for fold in folds:
+        packed = packs.named_by(turn for turn in turns if fold.entry.handle in turn.mentions.handles)
+        originals[fold.entry.handle] = Original(fold.original, session.policy.fingerprint, packed)
+    return [session.store.vault.put_originals(session.owner, originals)] if folds else []
 
 
 def _touch(session: Session, turns: list[StoredTurn]) -> list[Write]:
@@ -74,4 +78,5 @@ def _touch(session: Session, turns: list[StoredTurn]) -> list[Write]:
         return []
     held = {token for t in turns for token in (*t.mentions.tokens, *t.mentions.arrived, *t.mentions.handles)}
     names = {token if tokens.kind(token) == tokens.HANDLE_PREFIX else tokens.ticket(token) for token in held}
+    names.update(packs.named_by(turns))
     return [session.store.turns.touch(turns), session.store.vault.touch(session.owner, names)]

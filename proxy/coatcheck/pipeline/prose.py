@@ -3,6 +3,7 @@
 from coatcheck import tokens
 from coatcheck.gate.prose import Prose
 from coatcheck.masking.findings import becomes_known
+from coatcheck.pipeline import packs
 from coatcheck.pipeline.evidence import Evidence
 from coatcheck.pipeline.session import Session
 from coatcheck.store.database import Write
@@ -26,6 +27,11 @@ class ProseValues:
         self.restored |= new
         return [Restore(token=tokens.whole(token), part=token.partition(".")[2], tool="") for token in new]
 
+    async def renew(self, evidence: Evidence) -> None:
+        """After a hidden turn, in which the model may have read tokens out of a pack."""
+        if self.prose and evidence.session.masker.packs.read:
+            self.prose.use(await _values(evidence), evidence.stood)
+
     def keep_known(self, session: Session) -> Write:
         """A client keeps prose, in a summary or a file of notes, and may send it back at any time."""
         known = [
@@ -38,10 +44,17 @@ class ProseValues:
 
 async def load_prose_values(evidence: Evidence) -> ProseValues:
     """Streamed text cannot wait for the vault, so every value that it may need is fetched first."""
-    policy, action = evidence.session.policy, evidence.session.inspector.action
-    if kinds := {kind for kind in policy.restore.text if action(kind) == "token"}:
-        allowed = evidence.arrived if policy.restore.scope == "conversation" else evidence.issued
-        if values := await evidence.resolve({tokens.ticket(t) for t in allowed if tokens.kind(t) in kinds}):
-            hints = any(kind.hint for kind in policy.kinds.values())
-            return ProseValues(Prose(values, hints=hints, stood=evidence.stood))
+    policy = evidence.session.policy
+    if policy.restore.text and (
+        (values := await _values(evidence)) or packs.named_by(evidence.conversation.everything)
+    ):
+        hints = any(kind.hint for kind in policy.kinds.values())
+        return ProseValues(Prose(values, hints=hints, stood=evidence.stood))
     return ProseValues(None)
+
+
+async def _values(evidence: Evidence) -> dict[str, Value]:
+    policy, action = evidence.session.policy, evidence.session.inspector.action
+    kinds = {kind for kind in policy.restore.text if action(kind) == "token"}
+    allowed = evidence.arrived if policy.restore.scope == "conversation" else evidence.issued
+    return await evidence.resolve({tokens.ticket(t) for t in allowed if tokens.kind(t) in kinds})

@@ -117,6 +117,8 @@ async def _masked(session: Session, conversation: Conversation, choice: Choice) 
     mentions = found.value_mentions()
     if found.typed:
         mentions |= Mentions(tokens=tuple(found.typed))
+    if read := session.masker.packs.read:
+        mentions |= Mentions(read=tuple(read))
     info, policy = ReplyInfo(calls=bodies.outline(choice.calls)), session.policy.fingerprint
     return StoredTurn(
         b"", "assistant", bodies.encode(messages), policy, mentions, info, conversation.ending.state

@@ -64,6 +64,7 @@ class Rounds:
                 await self._write(self._in_text.catch_up(self.relay))
             choice, decision = reply.choices[0], decisions[0]
             prepared = await add_hidden_turn(self._session, prepared.conversation, choice, decision)
+            await self._in_prose.renew(Evidence(self._session, prepared.conversation))
         last_bytes = await self._finish_and_record(prepared.conversation, reply, decisions, client_body)
         await self.end(200, last_bytes)
 

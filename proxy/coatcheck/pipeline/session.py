@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar
 import msgspec
 
 from coatcheck.cache import Cache
+from coatcheck.detect import Known
 from coatcheck.documents.jobs import Failure, Opened, size_in_memory
 from coatcheck.gate.text.forms import Forms
 from coatcheck.history.extend import Extender
@@ -53,6 +54,8 @@ class Caches:
         # By owner and policy: the values restored lately, and those of each conversation.
         self.recent: Cache[tuple[bytes, str], KnownSet] = Cache(256 << 20, KnownSet.size)
         self.known: Cache[tuple[bytes, str, str], KnownSet] = Cache(32 << 20, KnownSet.size)
+        # The same, and a pack's name: the search for its values.
+        self.packs: Cache[tuple[bytes, str, str, str], Known] = Cache(256 << 20, Known.size)
         # By a policy's inspector and an owner's allowed tokens.
         self.allowing = lru_cache(256)(Inspector.allowing)
         # By owner, policy, a file's digest, and whether it came as an image.

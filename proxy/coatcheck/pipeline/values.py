@@ -1,15 +1,17 @@
 """Load the values that the masker and the gate need from the vault, and save the new ones there."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from coatcheck.masking import parts
 from coatcheck.masking.copies import ClientCopies
 from coatcheck.masking.issuer import check_collision
 from coatcheck.masking.known_set import KnownSet
+from coatcheck.pipeline import packs
 from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.session import Session
 from coatcheck.store import clock
 from coatcheck.store.database import Write
+from coatcheck.store.turn import arrivals
 from coatcheck.tokens import Value
 
 _HOUR_MS = 3_600_000
@@ -18,16 +20,22 @@ _NOTHING = KnownSet()
 
 
 async def learn(
-    session: Session, conversation: str, tickets: set[str], typed: Mapping[str, Value], size: int
+    session: Session,
+    conversation: str,
+    tickets: set[str],
+    typed: Mapping[str, Value],
+    size: int,
+    packed: Sequence[str] = (),
 ) -> None:
-    """Teach the masker the known values: a conversation's, those behind the tokens that are `typed` in
-    its `size` bytes of new text, and those that were restored for this owner: into a call in the last
-    day, or ever into prose."""
+    """Teach the masker the known values: a conversation's, by their tickets or `packed`, those behind the
+    tokens that are `typed` in its `size` bytes of new text, and those that were restored for this owner:
+    into a call in the last day, or ever into prose."""
     own = await _of_conversation(session, conversation, tickets) if tickets else _NOTHING
     recent = await _recent(session)
     values = {**own.newest, **typed, **recent.newest}.values()
     size += session.masker.issuer.files.size
-    await session.compute(size, session.masker.learn, values, filter(None, (own.search, recent.search)))
+    searches = [own.search, recent.search, *await packs.searches(session, conversation, packed)]
+    await session.compute(size, session.masker.learn, values, filter(None, searches))
 
 
 async def resolve(session: Session, copies: ClientCopies, tickets: set[str]) -> dict[str, Value]:
@@ -38,12 +46,13 @@ async def resolve(session: Session, copies: ClientCopies, tickets: set[str]) -> 
     found = await session.store.vault.get(session.owner, missing) if missing else {}
     if missing := missing - found.keys():
         names = {f"{prefix}-{ticket}" for prefix in session.inspector.prefixes for ticket in missing}
+        arrived = arrivals(copies.history.everything(()))
         await with_files(
             session,
             0,
             copies.mask_again,
             session.masker,
-            lambda turn: not names.isdisjoint(turn.mentions.arrived),
+            lambda turn: not names.isdisjoint(arrived(turn)),
         )
     return found | {ticket: issued[ticket] for ticket in tickets & issued.keys()}
 

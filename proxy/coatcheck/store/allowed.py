@@ -38,11 +38,6 @@ class Allowed:
         sql = "SELECT token, count(*), max(actor), max(time) FROM allowed GROUP BY token ORDER BY 4 DESC"
         return [AllowedValue(*row) for row in await self._journal.read(sql)]
 
-    async def owners(self, ticket: str) -> list[bytes]:
-        """Those for whom the vault holds a value under this ticket."""
-        sql = "SELECT owner FROM vault WHERE ticket = ? AND length(body) > 0"
-        return [owner for (owner,) in await self._journal.read(sql, (ticket,))]
-
     async def forbidden(self, token: str) -> bool:
         """Whether the policy of the last request that named this token ignores allowed values."""
         sql = """SELECT entry LIKE ? FROM audit WHERE event = 'request' AND entry LIKE ?

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +25,10 @@ class Mentions(msgspec.Struct, frozen=True, gc=False):
     typed: tuple[str, ...] = ()  # tickets of tokens in the client's copy that the vault does not know
     known: tuple[str, ...] = ()  # tickets of the values to look for in later text
     handles: tuple[str, ...] = ()  # those that its results were folded into
+    # The pack of its values, if they are many. Those are in `arrived` unless a handle hides them, and
+    # are known without being in `known`.
+    packs: tuple[str, ...] = ()
+    read: tuple[tuple[str, str], ...] = ()  # a pack, and a token of it that the model has read in a slice
 
     def __or__(self, other: "Mentions") -> "Mentions":
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
@@ -76,6 +80,17 @@ class StoredTurn(msgspec.Struct, frozen=True, gc=False):
     origin: Origin = Origin()
     id: bytes = b""  # empty until it is about to be stored
     parent: bytes = b""
+
+
+def arrivals(turns: Sequence[StoredTurn]) -> Callable[[StoredTurn], tuple[str, ...]]:
+    """For any of a conversation's turns: the tokens that arrived in it, as far as the model has seen them."""
+    read = [pair for turn in turns if turn.mentions.read for pair in turn.mentions.read]
+
+    def arrived(turn: StoredTurn) -> tuple[str, ...]:
+        own, packs = turn.mentions.arrived, turn.mentions.packs
+        return tuple({*own, *(token for pack, token in read if pack in packs)}) if packs else own
+
+    return arrived
 
 
 def size_of(turns: Iterable[StoredTurn]) -> int:

@@ -46,6 +46,8 @@ class _Row(Start, array_like=True, omit_defaults=True, gc=False):
     inline: bool = False
     keeps_json: bool = False
     wording: str = ""
+    packs: tuple[str, ...] = ()
+    read: tuple[tuple[str, str], ...] = ()
 
 
 _encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder(_Row).decode
@@ -59,14 +61,14 @@ def encode(t: StoredTurn) -> bytes:
         o.conversation, o.head, o.notice, o.slices, r.digest, t.state, t.readable,
         m.tokens, m.arrived, m.typed, m.known, m.handles, r.calls, t.hidden,
         r.signed, r.delivered, r.restored, r.pending, r.operations, r.resumes, t.last,
-        o.inline, o.keeps_json, o.wording,
+        o.inline, o.keeps_json, o.wording, m.packs, m.read,
     )  # fmt: skip
     return _encode(row)
 
 
 def decode(data: bytes) -> StoredTurn:
     r = _decode(data)
-    mentions = Mentions(r.tokens, r.arrived, r.typed, r.known, r.handles)
+    mentions = Mentions(r.tokens, r.arrived, r.typed, r.known, r.handles, r.packs, r.read)
     reply = ReplyInfo(
         r.digest, r.calls, r.signed, r.delivered, r.restored, r.pending, r.operations, r.resumes
     )

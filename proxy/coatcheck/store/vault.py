@@ -1,19 +1,30 @@
-"""Real values and the masked originals of handles, each encrypted for one owner and one ticket."""
+"""Real values, packs of them, and the masked originals of handles, each encrypted for one owner and name."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from collections.abc import AsyncIterator, Collection, Container, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
+import zstandard
 
 from coatcheck import tokens
-from coatcheck.store import clock, paging
+from coatcheck.store import clock, packs, paging
 from coatcheck.store.calendar import Calendar
 from coatcheck.store.database import Row, Write, batches
 from coatcheck.store.journal import Journal
 from coatcheck.store.keys import Keys
+from coatcheck.store.packs import Pack
 from coatcheck.tokens import Value
 
 _decode = msgspec.msgpack.Decoder(Value).decode
 _CENTURY_MS = 36_500 * clock.DAY_MS
+
+
+class Original(NamedTuple):
+    """What a handle stands for."""
+
+    text: str  # masked
+    policy: str  # the fingerprint of the policy that masked it
+    packs: Sequence[str] = ()  # those that hold the values of its tokens, where they have no rows
 
 
 class Vault:
@@ -26,10 +37,31 @@ class Vault:
     def open(self, owner: bytes, ticket: str, body: bytes) -> Value:
         return _decode(self._keys.decrypt(body, owner + ticket.encode()))
 
-    def open_original(self, owner: bytes, handle: str, body: bytes) -> tuple[str, str]:
-        return msgspec.msgpack.decode(self._keys.decrypt(body, owner + handle.encode()), type=tuple[str, str])
+    def open_original(self, owner: bytes, handle: str, body: bytes) -> Original:
+        text, *rest = msgspec.msgpack.decode(self._keys.decrypt(body, owner + handle.encode()))
+        return Original(text if isinstance(text, str) else zstandard.decompress(text).decode(), *rest)
+
+    def open_pack(self, owner: bytes, name: str, body: bytes) -> Pack:
+        return msgspec.msgpack.decode(self._keys.decrypt(body, owner + name.encode()), type=Pack)
+
+    async def pack(self, owner: bytes, name: str) -> Pack | None:
+        rows = await self._read("SELECT body FROM vault WHERE ticket = ? AND owner = ?", (name, owner))
+        return self.open_pack(owner, name, rows[0][0]) if rows else None
+
+    async def packed(self, owner: bytes, names: Iterable[str]) -> dict[str, Value]:
+        """All the values in these packs, by ticket."""
+        found = [await self.pack(owner, name) for name in names]
+        return {tokens.ticket(value.token): value for pack in found if pack for value in pack}
+
+    async def packs(self, owners: Container[bytes] | None = None) -> AsyncIterator[tuple[str, bytes, Pack]]:
+        """Each pack of these owners or of any, with its name and owner. This is slow, and for operators."""
+        sql = "SELECT ticket, owner FROM vault WHERE ticket LIKE ? AND length(owner) > 0"
+        for name, owner in await self._read(sql, (packs.PREFIX + "%",)):
+            if (owners is None or owner in owners) and (pack := await self.pack(owner, name)):
+                yield name, owner, pack
 
     async def get(self, owner: bytes, tickets: Collection[str]) -> dict[str, Value]:
+        """Those that have rows: each whose token has left has one."""
         found = {}
         for placeholders, part in batches(tickets):
             sql = f"SELECT ticket, body FROM vault WHERE ticket IN ({placeholders}) AND owner = ?"
@@ -45,8 +77,23 @@ class Vault:
     async def any_spelling(self, ticket: str) -> Value | None:
         """One value, of any owner, with this ticket or with a suffix after it."""
         sql = "SELECT owner, ticket, body FROM vault WHERE ticket LIKE ? AND length(body) > 0 LIMIT 1"
-        rows = await self._read(sql, (ticket + "%",))
-        return self.open(*rows[0]) if rows else None
+        if rows := await self._read(sql, (ticket + "%",)):
+            return self.open(*rows[0])
+        async for _, _, pack in self.packs():
+            if value := next((each for each in pack if f"-{ticket}" in each.token), None):
+                return value
+        return None
+
+    async def holding(self, token: str) -> dict[bytes, Value]:
+        """By owner, the value of this very token, in a row or in a pack."""
+        sql, ticket = (
+            "SELECT owner, body FROM vault WHERE ticket = ? AND length(body) > 0",
+            tokens.ticket(token),
+        )
+        found = [(owner, self.open(owner, ticket, body)) for owner, body in await self._read(sql, (ticket,))]
+        async for _, owner, pack in self.packs():
+            found += ((owner, value) for value in pack if value.token == token)
+        return {owner: value for owner, value in found if value.token == token}
 
     async def count(self) -> int:
         return await paging.count(self._journal, "vault")
@@ -56,11 +103,14 @@ class Vault:
         return paging.pages(self._journal, "vault", "ticket, owner", "body")
 
     async def names(self) -> dict[bytes, list[str]]:
-        """The tickets and handles that each owner holds."""
+        """The tickets and handles that each owner holds, also in packs."""
         held: dict[bytes, list[str]] = {}
         async for rows in paging.pages(self._journal, "vault", "ticket, owner", "day", "length(owner) > 0"):
             for name, owner, _ in rows:
-                held.setdefault(owner, []).append(name)
+                if not name.startswith(packs.PREFIX):
+                    held.setdefault(owner, []).append(name)
+        async for _, owner, pack in self.packs():
+            held.setdefault(owner, []).extend(tokens.ticket(value.token) for value in pack)
         return held
 
     async def expire(self, before_day: int) -> AsyncIterator[int]:
@@ -90,8 +140,8 @@ class Vault:
         sql = "SELECT count(*), sum(restored) FROM vault WHERE owner = ? AND restored > ?"
         return (await self._read(sql, (owner, since)))[0]
 
-    def put(self, owner: bytes, bodies: Mapping[str, Value | tuple[str, str]]) -> Write:
-        """Store values by their tickets, or originals by their handles."""
+    def put(self, owner: bytes, bodies: Mapping[str, object]) -> Write:
+        """Store values by their tickets, or packs by their names."""
         sql = """INSERT INTO vault (ticket, owner, day, body) VALUES (?, ?, ?, ?)
             ON CONFLICT (ticket, owner) DO UPDATE SET day = excluded.day, body = excluded.body"""
         day, encode, encrypt = self._today(), msgspec.msgpack.encode, self._keys.encrypt
@@ -99,13 +149,30 @@ class Vault:
             (name, owner, day, encrypt(encode(body), owner + name.encode())) for name, body in bodies.items()
         ]
 
-    async def original(self, owner: bytes, handle: str) -> tuple[str, str] | None:
-        """A handle's masked text, and the fingerprint of the policy that masked it."""
+    async def original(self, owner: bytes, handle: str) -> Original | None:
         rows = await self._read("SELECT body FROM vault WHERE ticket = ? AND owner = ?", (handle, owner))
         return self.open_original(owner, handle, rows[0][0]) if rows else None
 
-    def put_originals(self, owner: bytes, originals: Mapping[str, str], policy: str) -> Write:
-        return self.put(owner, {handle: (text, policy) for handle, text in originals.items()})
+    def put_originals(self, owner: bytes, originals: Mapping[str, Original]) -> Write:
+        """Version 0.1 stored the text as a string, and not compressed."""
+        rows = {h: (zstandard.compress(text.encode(), 1), *rest) for h, (text, *rest) in originals.items()}
+        return self.put(owner, rows)
+
+    async def remove_packed(self, rows: Collection[tuple[str, bytes]]) -> list[Write]:
+        """What takes these tickets out of their owners' packs. A pack that another writer changes in the
+        meantime stays as it is, so ask again until there is nothing to do."""
+        gone, writes = set(rows), list[Write]()
+        async for name, owner, pack in self.packs({owner for _, owner in rows}):
+            if any((tokens.ticket(value.token), owner) in gone for value in pack):
+                sql = "SELECT body FROM vault WHERE ticket = ? AND owner = ?"
+                for (old,) in await self._read(sql, (name, owner)):
+                    values = self.open_pack(owner, name, old)
+                    rest = Pack.of(each for each in values if (tokens.ticket(each.token), owner) not in gone)
+                    new = self._keys.encrypt(msgspec.msgpack.encode(rest), owner + name.encode())
+                    where, row = "WHERE ticket = ? AND owner = ? AND body = ?", (name, owner, old)
+                    update = f"UPDATE vault SET body = ? {where}", [(new, *row)]
+                    writes.append(update if rest.blocks else (f"DELETE FROM vault {where}", [row]))
+        return writes
 
     def remove(self, rows: Collection[tuple[str, bytes]], before_day: int = 1 << 62) -> list[Write]:
         """Delete by ticket and owner. A value leaves a tombstone, a row with no owner, so that its

@@ -108,7 +108,9 @@ async def _load(store: Store, chosen: Selection, names: set[str]) -> tuple[dict[
             values |= await store.vault.get(owner, wanted - handles)
             for handle in handles:
                 if original := await store.vault.original(owner, handle):
-                    originals[handle] = original[0]
+                    originals[handle] = original.text
+    async for _, _, pack in store.vault.packs(chosen.owners or None):
+        values |= pack.with_tickets(names)
     return values, originals
 
 

@@ -56,9 +56,10 @@ class RecordedModel:
         tickets = tokens.tickets(new)
         for handle in tokens.find(new, [tokens.HANDLE_PREFIX]):
             if handle not in self.folded and (stored := await self._vault.original(self._owner, handle)):
-                self.folded[handle] = reader.Folded(handle, stored[0])
+                self.folded[handle] = reader.Folded(handle, stored.text)
                 self._unread.append(self.folded[handle])
-                tickets |= tokens.tickets(stored[0])
+                tickets |= tokens.tickets(stored.text)
+                self._values |= await self._vault.packed(self._owner, stored.packs)
         self._values |= await self._vault.get(self._owner, tickets - self._values.keys())
 
     def _plan(self, reply: Json) -> list[reader.Read]:
