@@ -1,21 +1,15 @@
-"""Any bytes as a compressed body, and any text around a value that is encoded up to three times.
+"""Any text around a value that is encoded up to three times.
 
 The first three bytes choose the encodings, and the value goes on a line of its own after any `§`.
 """
 
 import base64
-import gzip
 import json
-import zlib
-from contextlib import suppress
 from urllib.parse import quote
 
-import zstandard
-
 from coatcheck.detect import Detector
-from coatcheck.errors import Refused
 from coatcheck.policy import load_policy
-from coatcheck.server import body
+from tests.gate.test_round_trip import FILES
 from tests.support.values import api_key, card, password, pesel
 
 DETECTOR = Detector(load_policy("default").kinds)
@@ -29,8 +23,14 @@ SPELLINGS = (
     "\u200b".join,
     lambda text: base64.b64encode(text.encode()).decode(),
 )
+TABLES = (
+    " id | phone     | card\n----+-----------+-----\n  1 | 601234567 | 4\n  2 | 602234567 | 5\n(2 rows)\n",
+    "   name      phone\n0   Ann  601234567\n1  Olga  602234567\n",
+    "[['name', 'phone'], ['Ann', 601234567], ('Olga', None)]",
+    "<table><tr><th>Phone</th><th>Password</th></tr><tr><td>601234567</td><td><b>a1!x</b></td></tr></table>",
+    "a.yml:1:db:\na.yml-2-  password: >\na.yml-3-    a1!xyz\n--\n@@ -1 +1 @@\n-pin = 1234\n+pin = 4321\n",
+)
 WRAPPERS = (str, json.dumps, lambda text: base64.b64encode(text.encode()).decode())
-COMPRESSORS = {"gzip": gzip.compress, "deflate": zlib.compress, "zstd": zstandard.compress}
 
 
 def seeds() -> list[bytes]:
@@ -42,18 +42,12 @@ def seeds() -> list[bytes]:
         base64.encodebytes(f"mail a@b.pl {card(1)} ".encode() * 3).decode() + "§",
         'Traceback (most recent call last):\n  File "/home/ann/a.py", line 1\n§ CONFIDENTIAL',
     )
-    spelt = [bytes([n, n, n]) + text.encode() for n in range(7) for text in texts]
-    return spelt + [b"\0\0\0" + compress(b'{"a": [1.10, "\\ud83e"]}') for compress in COMPRESSORS.values()]
+    texts += tuple(f"{text}§" for text in (*FILES.values(), *TABLES))
+    return [bytes([n, n, n]) + text.encode() for n, text in enumerate(texts)]
 
 
 def run(data: bytes) -> None:
     (value, spelling, wrapper), data = data[:3].ljust(3), data[3:]
-    for encoding in COMPRESSORS:
-        with suppress(Refused):
-            body.parse(body.decompress(data, encoding))
-    with suppress(Refused):
-        body.parse(data)
-
     before, _, after = data.decode(errors="ignore").partition("§")
     planted = SPELLINGS[spelling % 7](VALUES[value % 3])
     planted = WRAPPERS[wrapper % (3 if planted.isascii() else 2)](planted)  # base64 is known by its ASCII

@@ -10,6 +10,7 @@ import json
 import logging
 import random
 import tempfile
+from base64 import b64encode
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,17 +20,23 @@ import atheris
 from coatcheck.errors import Refused
 from coatcheck.pipeline.exchange import Exchange
 from coatcheck.pipeline.ports import Incoming
-from coatcheck.pipeline.session import Caches, Caller
+from coatcheck.pipeline.session import Caches, Caller, Session
 from coatcheck.server import body
 from coatcheck.server.policies import Policies
 from coatcheck.store.entries import new_id
 from coatcheck.store.store import open_store
 from coatcheck.wire import marks
 from coatcheck.wire.anthropic import Anthropic
+from coatcheck.wire.anthropic.clouds import OnBedrock
 from coatcheck.wire.chat import Chat
+from coatcheck.wire.framing import Event
+from coatcheck.wire.gemini import CountTokens, CreateCache, Embed, Gemini
 from coatcheck.wire.plain import Embeddings
+from coatcheck.wire.rerank import Rerank
 from coatcheck.wire.responses import Responses
+from coatcheck.wire.sse import SERVER_SENT_EVENTS
 from tests.support.agents import STATELESS, tool
+from tests.support.cloud_agents import GeminiAgent
 from tests.support.provider import Provider
 from tests.support.script import Say
 from tests.support.values import orders_json, tokens
@@ -37,8 +44,18 @@ from tests.support.values import orders_json, tokens
 MAIL = "write to ops@corp.test now"
 TOKEN = "<token>"  # in a reply, it stands for the first token of the request
 APIS = {"chat": Chat(), "responses": Responses(), "messages": Anthropic(), "embeddings": Embeddings()}
+APIS |= {"gemini": Gemini(), "gemini stream": Gemini(stream=True), "bedrock": OnBedrock(stream=True)}
+APIS |= {"count": CountTokens(), "cache": CreateCache(), "embed": Embed(), "rerank": Rerank()}
 # What the provider itself issued, and must get back unchanged.
-OPAQUE = {"id", "call_id", "tool_call_id", "tool_use_id", "signature", "encrypted_content"}
+OPAQUE = {
+    "id",
+    "call_id",
+    "tool_call_id",
+    "tool_use_id",
+    "signature",
+    "encrypted_content",
+    "thoughtSignature",
+}
 OWN_BLOCKS = "compaction", "fallback", "server_tool_use", "mcp_tool_use", "mcp_tool_listing"
 ODD = None, True, 0, -1, 1.5, 1 << 70, "", MAIL, TOKEN, [], {}, [[]], [{}], [None], {"type": "text"}
 WORDS = sorted(
@@ -60,22 +77,32 @@ logging.getLogger("coatcheck").addFilter(lambda record: _failures.append(record.
 def seeds() -> list[bytes]:
     """What the official SDKs send, with each kind of reply."""
     provider, found = Provider(), [["embeddings", {"model": "m", "input": [MAIL]}, {"data": []}]]
+    content = {"role": "user", "parts": [{"text": MAIL}]}
+    found += [[name, {"contents": [content]}, {}] for name in ("count", "cache")]
+    found += [["embed", {"content": content}, {}], ["rerank", {"query": MAIL, "documents": [MAIL]}, {}]]
     calls = [("send", {"to": TOKEN}), ("fetch_slice", {"handle": "w-2aaaaaaaaaaa"})]
-    for name, kind in STATELESS.items():
+    for kind_name, kind in (STATELESS | {"gemini": GeminiAgent}).items():
         for stream in (False, True):
+            name = "gemini stream" if kind is GeminiAgent and stream else kind_name
             where = SimpleNamespace(url=provider.url, origin=provider.url.removesuffix("/v1"))
-            agent = kind(where, stream, [tool("send", to="string")], f"Current time: 10:00\n{MAIL}")
+            agent = kind(
+                where,
+                stream and kind is not GeminiAgent,
+                [tool("send", to="string")],
+                f"Current time: 10:00\n{MAIL}",
+            )
             provider.reset()
-            provider.will(Say("Sending.", [("send", {"to": MAIL})] * 2, thinking=True))
+            provider.will(Say("Sending.", [("send", {"to": MAIL}), ("send", {})], thinking=True))
             agent.say(MAIL)
             agent.answer(MAIL, orders_json(130) if stream else "sent")
             agent.say("Thanks.")
             for seen in provider.seen[:3]:
-                api = provider.apis[seen.path.removeprefix("/v1")]
+                api = next(api for route, api in provider.apis.items() if seen.path.endswith(route))
                 for say in (Say(f"To {TOKEN}", thinking=True), Say("Hm.", calls, piece=99)):
                     events = [event for event in api.stream(seen, [say], 9) if isinstance(event, tuple)]
                     found.append([name, seen.body, events if stream else api.whole(seen, [say], 9)])
     provider.close()
+    found += [["bedrock", *rest] for name, *rest in found if name == "messages" and rest[0].get("stream")]
     return [json.dumps(seed).encode() for seed in found]
 
 
@@ -146,20 +173,21 @@ class Ends:
     async def chunks(self):
         yield await self.read()
 
-    async def events(self, _framing):
+    async def events(self, framing):
         events = json.loads(await self.read())
         for event in events if isinstance(events, list) else ():
             if isinstance(event, list) and len(event) == 2:
                 name, data = event
-                yield SimpleNamespace(
-                    event=str(name), data=data if isinstance(data, str) else json.dumps(data)
-                )
+                data = data if isinstance(data, str) else json.dumps(data)
+                if framing is not SERVER_SENT_EVENTS:
+                    name, data = "chunk", json.dumps({"bytes": b64encode(data.encode()).decode()})
+                yield Event(str(name), data)
 
     async def start(self, *_: object) -> None:
         self.streaming = True
 
-    def write(self, _: bytes) -> bool:
-        return False
+    def write(self, _: bytes) -> None:
+        pass
 
     def hush(self) -> None:
         pass
@@ -167,7 +195,7 @@ class Ends:
     async def respond(self, *_: object) -> None:
         pass
 
-    end = respond
+    end = drain = respond
 
 
 def run(data: bytes) -> None:
@@ -176,10 +204,14 @@ def run(data: bytes) -> None:
     name, request, reply = json.loads(data)
     raw, api, ends = json.dumps(request).encode(), APIS[name], Ends(reply)
     caller = Caller("", new_id(), _policies.get("support" if len(raw) % 2 else "default"))
+    rounds = name not in ("embeddings", "count", "embed", "rerank")
     for _ in ("as new", "from the store"):
         with suppress(Refused):
-            incoming = Incoming(new_id(), name, api, caller, raw, api.parse(body.parse(raw)))
-            exchange = Exchange(_store, _caches, incoming, ends, ends)
+            incoming = Incoming(
+                new_id(), name, api, caller, raw, api.parse(body.parse(raw), {"model": "m"}), rounds
+            )
+            session = _loop.run_until_complete(Session.start(incoming.id, _store, _caches, caller, ""))
+            exchange = Exchange(session, incoming, ends, ends)
             with suppress(ConnectionAbortedError):
                 _loop.run_until_complete(exchange.run())
             ended = exchange.ended
