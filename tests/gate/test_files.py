@@ -8,7 +8,7 @@ from tests.support.agents import tool
 from tests.support.script import Say, call
 from tests.support.values import api_key, token
 
-TOOLS = [tool("Read"), tool("Write"), tool("Edit"), tool("Bash")]
+TOOLS = [tool("Read"), tool("Write"), tool("Edit"), tool("Bash"), tool("python")]
 LINE = f"API_KEY={api_key()}"
 
 
@@ -19,6 +19,15 @@ def ways(path):
         ("Bash", {"command": f"echo API_KEY=§ >> {path}"}),
         ("Bash", {"command": f"printf '%s' 'API_KEY=§' | tee -a {path}"}),
         ("Bash", {"command": f"cat <<'EOF' > {path}\nAPI_KEY=§\nEOF"}),
+        ("Bash", {"command": f"perl -pi -e 's/OLD/§/' {path}"}),
+        ("Bash", {"command": f"python3 -c \"open('{path}', 'a').write(open('a.txt').read() + '§')\""}),
+        ("Bash", {"command": f"python -c 'print(\"§\")' >> {path}"}),
+        (
+            "Bash",
+            {"command": f"python <<E\nfrom pathlib import Path\nPath('{path}').write_text('§')\nE"},
+        ),
+        ("Bash", {"command": f"K=§ node -e \"require('fs').writeFileSync('{path}', process.env.K)\""}),
+        ("python", {"code": f"import json, os\njson.dump(dict(key='§'), open('{path}', mode='w'))"}),
         ("Bash", {"command": f"sed -i 's/OLD/§/' {path}"}),
         ("Bash", {"command": f"apply_patch <<'E'\n*** Begin Patch\n*** Add File: {path}\n+API_KEY=§\nE"}),
     ]
@@ -95,6 +104,19 @@ def test_a_secret_stays_out_of_commit_messages(released, command):
 )
 def test_sed_may_take_a_secret_out_of_any_file(released, command, allowed):
     assert released("Bash", {"command": command}) == allowed
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "perl -pi -e 's/§/KEY/' README.md",
+        "python -c \"p = 'a.py'; t = open(p).read().replace('§', ''); open(p, 'w').write(t)\"",
+        "python -c \"print('§' in open('README.md').read())\" 2>/dev/null",
+        "python -c \"import json, shop; json.dump(shop.orders(key='§'), open('orders.json', 'w'))\"",
+    ],
+)
+def test_code_may_use_a_secret_or_take_it_out(released, command):
+    assert released("Bash", {"command": command})
 
 
 def test_the_model_is_told_what_to_write_instead(make_agent, provider):

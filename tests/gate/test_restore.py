@@ -1,3 +1,4 @@
+import base64
 import json
 
 import pytest
@@ -199,3 +200,26 @@ def test_a_guess_at_a_hint_tells_nothing_where_policy_shows_none():
 def test_an_old_token_still_restores_once_its_kind_is_allowed(tmp_path):
     policy = policy_from(tmp_path, "kinds: {card: allow}")
     assert released("pay", {"card": CARD.token}, policy=policy) == {"card": CARD.text}
+
+
+LOST = "card_code-2abcdefghijk"
+
+
+@pytest.mark.parametrize("copy", [LOST[:-1], LOST[:-7] + "…", LOST + "x", f"cvv{LOST}00", LOST[:-2].upper()])
+def test_a_token_with_no_value_is_refused_cut_or_glued(copy):
+    assert refused("pay", {"note": f"use {copy} now"}, typed={LOST[-12:]}) == "expired"
+
+
+def test_a_longer_word_that_the_client_sent_is_no_token():
+    arguments, sent = {"name": "secret-2factorchallenge"}, "secret-2factorchallenge".__contains__
+    assert released("get", arguments, typed={"2factorchall"}, sent=sent) == arguments
+
+
+@pytest.mark.parametrize("user", ["", "a:", "an:", "ann:"])
+@pytest.mark.parametrize("token", [LOST, CARD.token])
+@pytest.mark.parametrize("before", ["Authorization: Basic ", "\n"])
+def test_a_token_in_base64_is_refused(user, token, before):
+    header = before + base64.b64encode((user + token).encode()).decode()
+    assert refused("http", {"header": header}, typed={LOST[-12:]}) == "mangled"
+    harmless = {"header": before + base64.b64encode(f"{user}k-7zzzzzzzzzzz".encode()).decode()}
+    assert released("http", harmless, typed={LOST[-12:]}) == harmless

@@ -234,3 +234,27 @@ def test_a_shell_hands_a_program_the_exact_password(make_agent, provider, tmp_pa
     ran = subprocess.run(["bash", "-c", arguments["command"]], capture_output=True, text=True, cwd=tmp_path)
     assert ran.stdout == f"{[secret]}\n"
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("a.py", 'address = "§"'), ("a.log", 'INFO {"address": "§"}'), ("a.properties", "address=§")],
+)
+def test_an_escaped_value_keeps_its_escapes_only_in_its_own_file(make_agent, provider, path, text):
+    plain = "ul. Długa 5, 00-238 Warszawa"
+    escaped = json.dumps(plain)[1:-1]
+
+    def calls(value, elsewhere):
+        edit = {"file_path": path, "old_string": value, "new_string": ""}
+        return [
+            ("Edit", edit),
+            ("Write", {"file_path": "b.txt", "content": elsewhere}),
+            ("ship", {"to": elsewhere}),
+        ]
+
+    agent = make_agent("chat", False, tools=[tool(name) for name in ("Read", "Edit", "Write", "ship")])
+    provider.will(
+        call("Read", file_path=path), lambda seen: Say(calls=calls(*[token(seen.text, "address")] * 2))
+    )
+    agent.say("Move it.")
+    assert agent.answer(text.replace("§", escaped)).calls == calls(escaped, plain)

@@ -1,6 +1,7 @@
 """Finds the tokens in a call, and whatever only pretends to be one."""
 
 import re
+from binascii import a2b_base64
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
@@ -18,10 +19,11 @@ from coatcheck.wire.call import Call
 _ESCAPED_ASCII = re.compile(r"\\u00(2[dD]|3[0-9]|5[fF]|6[1-9a-fA-F]|7[0-9aA])")
 _BARE_TICKET = re.compile(r"[2-7](?=[a-z2-7]{11})")
 _ANY_DASH = re.compile(
-    r"(?:\\*[-_\u2010-\u2015]|%2d|\\+u(?:002d|201[0-5])|&#45;)(?=[2-7][a-z2-7]{11}(?![a-z0-9]))"
+    r"(?:\\*[-_\u2010-\u2015]|%2d|\\+u(?:002d|201[0-5])|&#45;)(?=([2-7][a-z2-7]{3,11})(?![a-z0-9]))"
 )
 _TAIL = re.compile(r"_?[a-z0-9]+")
 _HINT = re.compile(r"\[(?:\w{4}|[\w-]+(?:\.[\w-]+)+)\]")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{19,}")  # the shortest token takes as many
 _WORD_START = re.compile(r"(?<![a-zA-Z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})")
 
 
@@ -55,7 +57,9 @@ class Finder:
 
     def suspects(self, text: str) -> bool:
         """Whether `text` may hold a token, whole or damaged. Most calls hold none, and pass at once."""
-        return bool(TICKET.search(text)) or bool(self._damaged(text) or self._lost(text))
+        return bool(TICKET.search(text)) or bool(
+            self._damaged(text) or self._lost(text) or self._encoded(text)
+        )
 
     def find(self, text: str) -> list[Found]:
         """The tokens in `text`. Refuses the call if one has no value to restore."""
@@ -71,6 +75,9 @@ class Finder:
             raise _miscopied(damaged)
         if lost := self._lost(left):
             raise _expired(lost)
+        if encoded := self._encoded(left):
+            reason = f"It holds {encoded} in base64, where it cannot be restored. Have a command encode it."
+            raise CallRefused("mangled", reason, encoded)
         return found
 
     def _resolve(self, text: str, match: re.Match[str]) -> Found | None:
@@ -132,7 +139,10 @@ class Finder:
         if issued := self._issued.get(full) or self._issued.get(base):
             raise _expired(issued)
         prefix = next((p for p in _prefixes(self._policy.kinds) if _ends_with_prefix(text, p, start)), None)
-        if foreign or (prefix and not text[match.end(1) : match.end(1) + 1].isalnum()):
+        # With more letters it may be an ordinary word, unless the client sent the token without them.
+        word = text[start : match.end(1) + 1]
+        longer = len(word) > len(f"-{base}") and word[-1].isalnum()
+        if foreign or (prefix and (not longer or (base in context.typed and not context.sent(word)))):
             # Another owner's token gets the same words as a made-up one, so neither can be told apart.
             token = f"{prefix or ''}-{full}"
             if base in context.typed:  # from a summary, say: the model copied it rightly
@@ -146,14 +156,26 @@ class Finder:
             raise CallRefused("foreign" if foreign else "unknown", reason, token)
 
     def _lost(self, text: str) -> str | None:
-        """The token with no value, if any, that `text` holds in capitals or with another dash."""
+        """The token with no value, if any, that `text` holds cut short, in capitals or with another dash."""
         if not self._context.typed:
             return None
         for dash in _ANY_DASH.finditer(text := text.lower()):
-            if (base := text[dash.end() : dash.end() + tokens.TICKET_LENGTH]) in self._context.typed:
+            if base := next((each for each in self._context.typed if each.startswith(dash[1])), None):
                 for prefix in _prefixes(self._policy.kinds):
                     if _ends_with_prefix(text, prefix, dash.start()):
                         return f"{prefix}-{base}"
+        return None
+
+    def _encoded(self, text: str) -> str | None:
+        """The token, if any, that `text` holds in base64, as in a header for basic authentication."""
+        for run in _BASE64.findall(text) if self._by_base or self._context.typed else ():
+            if not run.islower():  # or it is a path
+                # An escape such as `\\n` puts a letter before the run, and padding mends any end.
+                plain = b" ".join(a2b_base64(each + "A" * (-len(each) % 4)) for each in (run, run[1:]))
+                for token in tokens.find(plain.decode("latin-1"), _prefixes(self._policy.kinds)):
+                    base = tokens.ticket(tokens.without_suffix(token))
+                    if base in self._by_base or base in self._context.typed:
+                        return token
         return None
 
     def _damaged(self, text: str) -> str | None:

@@ -17,6 +17,7 @@ class Context:
     values: Mapping[str, Value] = field(default_factory=dict)  # by ticket: what this caller may restore
     issued: Collection[str] = ()  # tokens that the proxy put in this conversation
     typed: Collection[str] = ()  # tickets of token-shaped text that the client itself sent
+    sent: Callable[[str], bool] = lambda word: False  # whether the client's own text holds a word
     foreign: Collection[str] = ()  # tickets that the vault holds only for another owner
     arrived: Collection[str] = ()  # tokens whose value arrived in this conversation
     trusted: Callable[[], str] = lambda: ""  # the system prompt and what the user typed

@@ -13,13 +13,16 @@ Source = Literal["file", "command", "data"]
 _COMMAND_KEYS = {"command", "commands", "cmd", "script", "code"}
 _RUNS = re.compile(r"bash|shell|terminal|stdin|python|(?<![a-z])(?:run|exec)(?![a-z])")
 _FILE_WORDS = re.compile(r"file|path|grep|blob|notebook|plik|(?<![a-z])uri")
-_FILE_NAME = re.compile(r"(?i)\.(?:\w*json\w?|ipynb|lock|map|har|tfstate|txt|md|ya?ml|py|[jt]s)\Z")
+_FILE_NAME = re.compile(r"(?i)\.(?:\w*json\w?|ipynb|lock|map|har|tfstate|txt|md|ya?ml|py|[jt]s)(?![\w./-])")
 # After a pipe, these programs only filter what another has written.
 _PRINTS_A_FILE = re.compile(
     r"(?<![\w./-])(?<!\|)(?<!\| )(?:/[\w/]{0,30}/)?(?:[bz]?cat|tac|head|tail|sed|awk|nl|less|more|type"
     r"|[ef]?grep|rg|jq|cut|diff|show|blame|Get-Content|open|read\w*)(?![\w.-])"
 )
-_FETCHES = re.compile(r"(?:curl|gh|aws|az|gcloud|kubectl) [^;\n]*")
+_FETCHES = re.compile(r"\b(?:curl|gh|aws|az|gcloud|kubectl) [^;\n]*")
+_DOWNLOADS = re.compile(
+    r"(?i)(?<![a-z])(?:cp|download|raw|contents?|blobs?|gists?|alt=media|base64)(?![a-z])"
+)
 
 
 def _arguments(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
@@ -50,7 +53,10 @@ def source_of(call: Call, file_tools: tuple[str, ...]) -> Source:
     if command := " ".join(value for key, value in arguments if key in _COMMAND_KEYS):
         if _PRINTS_A_FILE.search(command):
             return "file"
-        return "data" if _FETCHES.fullmatch(command) and not _FILE_NAME.search(command) else "command"
+        fetches = _FETCHES.findall(command)
+        if any(_FILE_NAME.search(each) or _DOWNLOADS.search(each) for each in fetches):
+            return "file"
+        return "data" if fetches == [command] else "command"
     if any(map(_RUNS.search, names)):
         return "file" if any(_PRINTS_A_FILE.search(value) for _, value in arguments) else "command"
     return "file" if any(_FILE_NAME.search(value[-20:]) for _, value in arguments) else "data"

@@ -84,6 +84,8 @@ class Destinations(Reach):
         if argument.key in ("cwd", "workdir"):
             self.folder(piece.text)
         self.read(piece, "path" in roles.of(argument.key))
+        if piece.language == "code":
+            self.write(files.of_code(piece.text))
         if piece.language in ("shell", "windows", "code"):
             return
         if piece.language == "plain":

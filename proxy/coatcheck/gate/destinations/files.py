@@ -22,6 +22,30 @@ _SED_COMMAND = re.compile(
     r"[\s\d,$;{}]*+(?:/(?P<address>(?:\\.|[^\\/])*+)/[\s!{]*+)?"
     r"(?:s(?P<mark>[^\w\s])(?P<old>(?:\\.|(?!(?P=mark)).)*+)(?P=mark)(?:\\.|(?!(?P=mark)).)*+(?P=mark)\w*|d)"
 )
+# Code that loads no other library than these, and starts nothing, can only print a value or write it down.
+_FOR_TEXT = {
+    "os",
+    "sys",
+    "re",
+    "io",
+    "json",
+    "yaml",
+    "csv",
+    "pathlib",
+    "fileinput",
+    "configparser",
+    "fs",
+    "path",
+}
+_LOADS = re.compile(r"""(?:^|[;=({])\s*(?:from|use|require|import)[ ("']+(?:node:)?((?:\w+, *)*\w+)""", re.M)
+_STARTS = re.compile(r"\b(?:fetch|system|popen|exec|spawn|curl_)")
+_WRITES = re.compile(r"(?i)write|append|put_contents|dump\(|file=|inplace|['\"]>")
+_READS = re.compile(
+    r"""\b(?:read\w*\([^)]*|open\(\s*(["'])[^"']*\1(?!\s*,\s*(?:mode=)?["'](?:[wax>]|r\+)))"""
+)
+_QUOTED = re.compile(r"""["']>*([^\s"']+)(?=["'])""")
+_PATH = re.compile(r"[\w./~-]*(?:\.[A-Za-z]\w{0,7}|[a-z]file)")
+_SOUGHT_IN_CODE = re.compile(r"""(?:replace\w*|sub)\(\s*r?(["'/])(.*?)\1|\bs([/|#])(.*?)\3""")
 
 Written = Iterator[tuple[str, str, bool]]  # a placeholder, its file, and whether the file holds it already
 
@@ -36,12 +60,29 @@ def of_piece(piece: Piece, existing: bool = False) -> Written:
                 yield from ((each, path, sign in ("-", " ")) for each in PLACEHOLDER.findall(text))
 
 
+def of_code(code: str, command: Command | None = None) -> Written:
+    """The files that it names count, unless it only reads them. So do those of the `command` that runs it."""
+    words = command.words if command else []
+    placeholders = PLACEHOLDER.findall("".join([code, *words]))
+    libraries = {name.strip() for names in _LOADS.findall(code) for name in names.split(",")}
+    if not placeholders or libraries - _FOR_TEXT or _STARTS.search(code):
+        return
+    paths = [*command.outputs] if command else []
+    if _WRITES.search(code) or any(map(_IN_PLACE.fullmatch, words)):
+        paths += filter(_PATH.fullmatch, _QUOTED.findall(_READS.sub("", code)))
+        paths += filter(_PATH.fullmatch, words[words.index(code) + 1 :] if code in words else ())
+    sought = "".join(match[0] for match in _SOUGHT_IN_CODE.finditer(code))
+    yield from ((each, path, each in sought) for path in paths for each in placeholders)
+
+
 def of_command(command: Command) -> Written:
     if not (placeholders := PLACEHOLDER.findall("".join([*command.words, *command.inputs]))):
         return
     for piece in languages.of_command(command):
         if piece.language == "patch":
             yield from of_piece(piece)
+        elif piece.language == "code":
+            yield from of_code(piece.text, command)
     paths: list[str] = []
     passing: Command | None = command
     while passing:
@@ -59,12 +100,7 @@ def of_command(command: Command) -> Written:
         )
         placeholders = PLACEHOLDER.findall("".join([*given, *command.inputs]))
     sought = set(PLACEHOLDER.findall("".join(_sought_by_sed(command))))
-    yield from (
-        (each, path, each in sought)
-        for path in paths
-        if not path.startswith("/dev/")
-        for each in placeholders
-    )
+    yield from ((each, path, each in sought) for path in paths for each in placeholders)
 
 
 def _sought_by_sed(command: Command) -> Iterator[str]:

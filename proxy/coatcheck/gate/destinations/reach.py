@@ -57,7 +57,8 @@ class Reach:
         for placeholder, path, existing in written:
             if existing:
                 self.existing.add((self.real(placeholder), path))
-            self.files.setdefault(placeholder, set()).add(path)
+            if not path.startswith("/dev/"):
+                self.files.setdefault(placeholder, set()).add(path)
 
     def folder(self, path: str) -> None:
         if PLACEHOLDER.match(path) and _HOME.fullmatch(self.real(path[0])):

@@ -16,14 +16,15 @@ from coatcheck.tokens import Value
 _NUMBERS = re.compile(r"(?<=\n) *L?\d+(?:[\t→]|: ?| ?\| ?)")
 _DIGITS = re.compile(r"[\d ]+")
 _PRINTABLE = re.compile(r"=\r?\n|=[89A-F][0-9A-F]|=3D|(?i:quoted-printable)")
-_PRINTED_SPACE = re.compile(r"\\(?:xa0|u200[0-9a]|u202f)")
+_PRINTED = re.compile(r"\\(?:xa0|u(?!d[89a-f])[0-9a-f]{4})", re.I)
+_VERBATIM = ("secret", "trace", "confidential")  # a backslash may be their own
 _IN_URL = re.compile(r"""(?:(?<!file)://[^\s/"'<>]*:|[?&][\w.\[\]-]+=)\Z""")
 
 
 def decoded(value: Value) -> str:
-    """The value out of any URL or HTML encoding, or Python string, that it arrived in."""
-    if value.kind != "secret" and _PRINTED_SPACE.search(value.text):
-        return _PRINTED_SPACE.sub(lambda space: unescape(space[0]), value.text)
+    """The value out of any URL or HTML encoding, or printed string, that it arrived in."""
+    if value.kind not in _VERBATIM and _PRINTED.search(value.text):
+        return _PRINTED.sub(lambda escape: unescape(escape[0]), value.text)
     for plain in (unquote(value.text), html.unescape(value.text)):
         if plain != value.text and (plain.lower() == value.canonical.lower() or value.kind == "phone"):
             return plain

@@ -43,6 +43,7 @@ class Layer(Struct, frozen=True):
     json_string: bool = False  # the placeholder is the whole of a JSON string
     line: str = ""  # in a file, the placeholder's line up to it
     file: str = ""  # and the whole text
+    path: str = ""
 
 
 Layers = tuple[Layer, ...]  # outermost first
@@ -181,7 +182,13 @@ def _file(piece: Piece) -> _Layered:
     for match in PLACEHOLDER.finditer(piece.text):
         at = match.start()
         line = piece.text[max(at - 300, 0) : at].rpartition("\n")[2]
-        yield match[0], (Layer(lead=_lead(piece.text, at), line=line, file=piece.text), *inner[match[0]])
+        yield (
+            match[0],
+            (
+                Layer(lead=_lead(piece.text, at), line=line, file=piece.text, path=piece.path),
+                *inner[match[0]],
+            ),
+        )
 
 
 def _patch(piece: Piece) -> _Layered:

@@ -2,11 +2,13 @@
 
 import json
 import re
+from pathlib import PureWindowsPath
 
 from coatcheck.detect.reading import storable
 from coatcheck.gate.placeholders import unescape
 from coatcheck.gate.quoting import escapes, forms
 from coatcheck.gate.quoting.layers import Layer, Layers
+from coatcheck.gate.syntax.languages import sniff
 from coatcheck.gate.verdict import CallRefused, Context
 from coatcheck.tokens import Value
 
@@ -17,6 +19,8 @@ _SPACED_GUTTER = re.compile(r"^(?:L?\d+:|\d+\|| *\d+ \|) ", re.M)
 
 def spell(value: Value, layers: Layers, context: Context) -> str:
     place = next((layer for layer in reversed(layers) if layer.file), None)
+    if place and not place.lead and "\\u" in value.source and _read_as_it_is(value, place, context):
+        return _escape(value, value.source, layers[: layers.index(place)])
     if place and value.source != value.text and _spellings(value)[0] != value.source:
         copied = bool(place.lead) and _found_after(place.lead or "", value, context) is not None
         if (worn := forms.dressed(value, place, copied)) is not None:
@@ -38,6 +42,12 @@ def spell(value: Value, layers: Layers, context: Context) -> str:
     if len(spellings) > 1 and quoted and quoted[-1].quoting is escapes.JSON:
         return _escape(value, spellings[-2], quoted[:-1])
     return _escape(value, _unnumbered(value, value.text), layers)
+
+
+def _read_as_it_is(value: Value, place: Layer, context: Context) -> bool:
+    """Whether the value came from this very file, and with no JSON around it whose escapes it might have."""
+    name = PureWindowsPath(place.path).name  # which takes either slash
+    return bool(name) and name in context.source(value) and sniff(context.supplier(value)) != "json"
 
 
 def _moved(value: Value, place: Layer, context: Context) -> bool:
