@@ -1,59 +1,40 @@
-"""CPU time and peak memory of one request, as its body, history or number of values grows tenfold."""
+"""CPU time and peak memory of one request as it grows tenfold, on each route and in each format.
 
-import json
+A number on the command line is the smaller size in KB, and words choose inputs by name.
+"""
+
 from pathlib import Path
-from statistics import median
 
-from benchmarks.speed import text
-from benchmarks.trials.rig import Rig, count, cpu_seconds, megabytes, request, run
-from tests.support.values import card
+from benchmarks.trials.inputs import SHAPES
+from benchmarks.trials.rig import Rig, chosen, count, cpu_seconds, megabytes, run
 
 
-def typed(content: str) -> list[dict]:
-    return [{"role": "user", "content": content}, {"role": "assistant", "content": "I see."}]
-
-
-def returned(content: str) -> list[dict]:
-    call = {"id": "call_1", "type": "function", "function": {"name": "show", "arguments": "{}"}}
-    result = {"role": "tool", "tool_call_id": "call_1", "content": content}
-    return [{"role": "user", "content": "Look."}, {"role": "assistant", "tool_calls": [call]}, result]
-
-
-SHAPES = {
-    "bytes of text": (200_000, lambda n: typed("".join(text.prose(20_000) for _ in range(n // 20_000)))),
-    "bytes of records": (200_000, lambda n: returned(text.records(n))),
-    "turns of history": (100, lambda n: [m for _ in range(n // 2) for m in typed(text.prose(2000))]),
-    "values": (300, lambda n: typed("\n".join(", ".join(text.values()) for _ in range(n // 3)))),
-}
-
-
-async def measure(rig: Rig, make: object, size: int) -> tuple[float, float]:
-    """Medians over fresh processes, each warmed by one request of a tenth of the size."""
-    seconds, sizes = [], []
-    for _ in range(count(3)):
-        with await rig.serve() as served:
-            await rig.ask(served, request(0, card(), before=make(size // 10)))
-            body = json.dumps(request(1, card(), before=make(size))).encode()
-            Path(f"/proc/{served.process.pid}/clear_refs").write_text("5")  # noqa: ASYNC240
-            began = cpu_seconds(served)
-            await rig.ask(served, body)
-            seconds.append(cpu_seconds(served) - began)
-            sizes.append(megabytes(served, "VmHWM"))
-    return median(seconds), median(sizes)
+async def measure(rig: Rig, name: str, size: int) -> list[tuple[int, float, float]]:
+    """At each size the status, and the least time and memory of two tries. A small request comes first."""
+    with await rig.serve() as served:
+        await rig.send(served, SHAPES[name](size // 2))
+        figures = []
+        for each in (size, 10 * size):
+            seconds, peaks = [], []
+            for _ in range(2):
+                made = SHAPES[name](each).anew()
+                Path(f"/proc/{served.process.pid}/clear_refs").write_text("5")  # noqa: ASYNC240
+                began = cpu_seconds(served)
+                status = await rig.send(served, made)
+                seconds.append(cpu_seconds(served) - began)
+                peaks.append(megabytes(served, "VmHWM"))
+            figures.append((status, min(seconds), min(peaks)))
+    return figures
 
 
 async def trial(rig: Rig) -> None:
-    with await rig.serve() as served:
-        await rig.ask(served, request(0, card()))
-        rest = megabytes(served)
-    print(f"at rest {rest:.0f} MB")
-    for name, (usual, make) in SHAPES.items():
-        before = None
-        for size in (usual, 10 * usual, 100 * usual):
-            seconds, peak = await measure(rig, make, size)
-            ratios = f"×{seconds / before[0]:.1f} time, ×{peak / before[1]:.1f} memory" if before else ""
-            print(f"{size:>10,} {name:17} {1000 * seconds:6.0f} ms {peak:5.0f} MB  {ratios}", flush=True)
-            before = seconds, peak
+    size = 1000 * count(200)
+    print(f"{'':24}{size // 1000:>15,} KB{size // 100:>15,} KB    time  memory")
+    for name in chosen(SHAPES):
+        small, large = await measure(rig, name, size)
+        cells = "".join(f"{1000 * seconds:8.0f} ms{peak:4.0f} MB" for _, seconds, peak in (small, large))
+        refused = "" if large[0] == 200 else f"  refused with {large[0]}"
+        print(f"{name:24}{cells}{large[1] / small[1]:7.1f}×{large[2] / small[2]:7.1f}×{refused}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import logging
+import os
 import re
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -15,6 +16,7 @@ import aiohttp
 import uvloop
 from aiohttp import web
 
+from benchmarks.trials.inputs import Input
 from coatcheck.audit.verification import verify
 from coatcheck.server.run import allow_more_sockets, listen
 from coatcheck.store import master
@@ -27,6 +29,16 @@ from tests.support.script import Say, Seen
 ONCE = "tools: {pay: {once: true, key: [order]}}"
 _ORDER = re.compile(rb"Please (\w+) order (\d+) with (k-\w+)")
 _SCHEMA = {"type": "object", "properties": {"card": {"type": "string"}, "order": {"type": "integer"}}}
+_UNREAD = "Bearer unread-"
+_ANY_REPLY = {  # in the terms of every API at once
+    "choices": [{"index": 0, "message": {"role": "assistant", "content": "ok"}, "finish_reason": "stop"}],
+    "candidates": [{"content": {"role": "model", "parts": [{"text": "ok"}]}, "finishReason": "STOP"}],
+    "content": [{"type": "text", "text": "ok"}],
+    "stop_reason": "end_turn",
+    "output": [],
+    "status": "completed",
+    "name": "cachedContents/1",
+}
 
 
 class Failed(Exception):
@@ -69,6 +81,10 @@ class Rig:
         return self.stack.enter_context(await asyncio.to_thread(Served, **options))
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
+        if incoming.headers.get("authorization", "").startswith(_UNREAD):
+            async for _ in incoming.content.iter_any():
+                pass
+            return web.json_response(_ANY_REPLY | {"id": os.urandom(8).hex()})
         raw = await incoming.content.read()
         self.seen.append(sha256(raw).hexdigest())
         tool, order, token = (part.decode() for part in _ORDER.match(raw, raw.rfind(b"Please ")).groups())
@@ -102,6 +118,15 @@ class Rig:
             parts = [json.loads(line[6:])["choices"][0]["delta"] for line in lines]
         arguments = "".join(call["function"]["arguments"] for p in parts for call in p.get("tool_calls", ()))
         return json.loads(arguments) if arguments else None
+
+    async def send(self, served: Served, made: Input, caller: str = "") -> int:
+        """The status of a request on any route. The provider does not read it, and says "ok"."""
+        headers = {"authorization": _UNREAD + caller} | (made.headers or {})
+        async with self.http.post(
+            served.origin + made.path, data=_chunks(made.body), headers=headers
+        ) as reply:
+            await reply.read()
+            return reply.status
 
     async def check_audit(self) -> str:
         """Every body that the provider saw can be rebuilt from the log, and the chains verify."""
@@ -145,6 +170,13 @@ async def rig() -> AsyncIterator[Rig]:
 def count(default: int) -> int:
     """The size of a trial, which a number on the command line changes."""
     return next((int(word) for word in sys.argv[1:] if word.isdigit()), default)
+
+
+def chosen(names: Collection[str]) -> list[str]:
+    """Those that hold a word of the command line, or else all."""
+    return [name for name in names if any(word in name for word in sys.argv[1:] if not word.isdigit())] or [
+        *names
+    ]
 
 
 def megabytes(served: Served, field: str = "VmRSS") -> float:
