@@ -9,6 +9,8 @@ from typing import ParamSpec, TypeVar
 P = ParamSpec("P")
 T = TypeVar("T")
 
+CPU_LIMIT = 60  # seconds for one request, by default
+
 
 class Meter:
     """Watches the work in a thread. This one lets it run for ever."""
@@ -18,6 +20,10 @@ class Meter:
 
     def check(self) -> None:
         """May wait while other work runs, or raise to stop this."""
+
+    def within_share(self, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+        """What `scan` gives, or None if it takes more of the request's limit than one text may."""
+        return scan(*args, **kwargs)
 
 
 class _Thread(threading.local):

@@ -68,8 +68,8 @@ def test_a_full_worker_refuses_until_it_has_room(start, provider, monkeypatch, m
         content = gzip.compress(content) if encoding == "gzip" else content
         return proxy.post(ROUTE, content=content, headers={"content-encoding": encoding})
 
-    proxy, arrived, go_on = start(), threading.Event(), threading.Event()
     monkeypatch.setattr(module, name, limit)
+    proxy, arrived, go_on = start(), threading.Event(), threading.Event()
     provider.will(lambda seen: arrived.set() or (go_on.wait(10) and Say("ok")))
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(post)

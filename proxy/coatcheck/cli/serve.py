@@ -8,6 +8,7 @@ import click
 from coatcheck.cli.console import console_options, way_in
 from coatcheck.cli.oidc import oidc_options, take_oidc
 from coatcheck.cli.options import Number, option, policy_option, store_options
+from coatcheck.meter import CPU_LIMIT
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -44,6 +45,13 @@ def check_base_url(_context: click.Context, _option: click.Parameter, url: str |
     default=600,
     show_default=True,
     help="Seconds that a provider may stay silent.",
+)
+@option(
+    "--cpu-limit",
+    type=Number(0.01),
+    default=CPU_LIMIT,
+    show_default=True,
+    help="Seconds of CPU that one request may take. One text in it may take a sixth.",
 )
 @option(
     "--keepalive",

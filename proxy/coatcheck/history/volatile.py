@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from coatcheck.history.volatile_labels import LONGEST, Labelled
+from coatcheck.meter import tick
 from coatcheck.policy.schema import Labels
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.model import Request, Slot, Turn
@@ -85,6 +86,7 @@ class VolatileLines:
         """Lines outside code fences, in parts with their subjects. Of a longer one, only a clock moves."""
         fenced = False
         for number, line in enumerate(lines):
+            tick()
             if line.count("```") % 2:
                 fenced = not fenced
             elif fenced:

@@ -11,10 +11,12 @@ from coatcheck.errors import Refused
 from coatcheck.masking.files import Files
 from coatcheck.masking.findings import redaction
 from coatcheck.masking.inspector import Inspector
+from coatcheck.meter import here
 from coatcheck.store import packs
 from coatcheck.store.keys import Keys
 from coatcheck.tokens import Value
 
+TOO_COSTLY = "[Coatcheck withheld a text that took too long to inspect. Ask for a smaller part of it.]"
 _NO_KEY = redaction("secret")
 
 
@@ -40,12 +42,15 @@ class Issuer:
         return other
 
     def scan(self, text: str, label: str, sealing: bool) -> tuple[str, list[Span]]:
-        """The text without the master key, which no tool may ever get back, and the values in it."""
+        """The text without the master key, which no tool may ever get back, and the values in it.
+        In place of a text that takes too long, it gives `TOO_COSTLY`."""
         found = self.scanned.get((text, label, sealing))
         if found is None:
             safe = text.replace(self.master_key, _NO_KEY)
-            spans = self.inspector.scan(safe, label, sealing, self.recognised.get(safe))
-            found = self.scanned[text, label, sealing] = safe, spans
+            spans = here.meter.within_share(
+                self.inspector.scan, safe, label, sealing, self.recognised.get(safe)
+            )
+            found = self.scanned[text, label, sealing] = (TOO_COSTLY, []) if spans is None else (safe, spans)
         return found
 
     def value(self, text: str, span: Span, identity: str | None = None) -> Value:

@@ -10,8 +10,9 @@ from coatcheck.documents.jobs import Failure
 from coatcheck.formats.attachments import is_mail
 from coatcheck.masking.answers import answered
 from coatcheck.masking.findings import Findings, Objection, Place, becomes_known, redaction
-from coatcheck.masking.issuer import Issuer
+from coatcheck.masking.issuer import TOO_COSTLY, Issuer
 from coatcheck.masking.media import UNOPENED, inspect, refused
+from coatcheck.meter import tick
 from coatcheck.policy.schema import Kind
 from coatcheck.tokens import CARD_CODE, Value
 from coatcheck.wire.json import Json, dumps_sorted
@@ -46,12 +47,17 @@ class Visitor:
         return text, spans
 
     def text(self, text: str, label: str) -> str:
+        tick()
         inspector = self._issuer.inspector
         if self.findings.objections:
             self.findings.lines_after += text.count("\n") + 1
         if "-" in text:
             self.findings.typed += tokens.find(text, inspector.prefixes)
         safe, spans = self.read[text, label] = self.spans(text, label)
+        if safe is TOO_COSTLY:
+            cause = f"A text in {self._place.name} takes too long to inspect. Send a smaller part of it."
+            self._object("too_costly", cause, "")
+            self.findings.withheld.append("a text that took too long")
         text = self.replace(safe, spans) if spans else safe
         if inspector.allowed:
             left = inspector.allowed.scan(text, label=label, sealing=self._place.sealing)
@@ -100,6 +106,7 @@ class Visitor:
         kinds, allowed, context = issuer.inspector.policy.kinds, issuer.inspector.allowed_tokens, ""
         in_keys: dict[str, int] = {}  # redacted values are numbered there, so that no two keys become one
         for span in spans:
+            tick()
             if allowed and tokens.without_suffix(token := issuer.value(text, span).token) in allowed:
                 findings.clear.append(token)
                 continue

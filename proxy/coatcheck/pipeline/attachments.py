@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ from coatcheck.documents.jobs import Failure, Opened, Paint
 from coatcheck.masking.files import Answer, Upload, Want
 from coatcheck.masking.findings import Findings
 from coatcheck.meter import on_loop
+from coatcheck.pipeline.scheduler import LONG
 from coatcheck.pipeline.session import Session
 from coatcheck.store.database import Write
 from coatcheck.store.turn import Mentions, StoredTurn, new_id
@@ -29,7 +29,7 @@ async def with_files(
     """`session.compute`, for work that masks. It runs again whenever it has met a file that was not open."""
     files = session.masker.issuer.files
     if session.inspector.detector.slow:  # a model's own code never ticks
-        size = sys.maxsize
+        size = LONG
     while True:
         files.wanted.clear()
         result = await session.work.attempt(size + files.size, work, *args, **kwargs)

@@ -19,6 +19,7 @@ from coatcheck.pipeline.errand import Errand, not_found
 from coatcheck.pipeline.failures import Rejected, as_refusal
 from coatcheck.pipeline.ports import Incoming
 from coatcheck.pipeline.recorder import Recorder
+from coatcheck.pipeline.scheduler import Work
 from coatcheck.pipeline.session import Session
 from coatcheck.pipeline.single import SingleRound
 from coatcheck.pipeline.spool import Spool
@@ -70,14 +71,15 @@ class _Outgoing:
         self.ends: list[Ended] = []
 
     async def mask(self, number: int, text: bytes) -> bytes:
+        work = Work(self._errand.session.work.caller, self._errand.session.work.limit)
         try:
-            line = self._api.line(text)
+            line = await work.compute(len(text), self._api.line, text)
             if (digest := sha256(line.custom_id.encode()).digest()[:16]) in self._seen:
                 raise malformed("an earlier request has the same `custom_id`")
             self._seen.add(digest)
             if len(self._seen) > self._api.most_lines:
                 raise malformed(f"a batch holds at most {self._api.most_lines:,} requests")
-            return await self._exchange(line, text)
+            return await self._exchange(line, text, work)
         except Refused as refused:
             if self._errand.monitoring:
                 self._errand.recorder.ended.denied.append(Denial(code=refused.code))
@@ -85,12 +87,14 @@ class _Outgoing:
             message = f"Nothing was sent, because of line {number:,} of the batch. {refused}"
             raise Refused(refused.code, message, refused.status) from None
 
-    async def _exchange(self, line: Line, text: bytes) -> bytes:
+    async def _exchange(self, line: Line, text: bytes, work: Work) -> bytes:
         errand, api, name = self._errand, APIS[line.route], entries.new_id()
-        caller, provider, request = errand.incoming.caller, errand.provider, api.parse(line.body)
+        caller, provider = errand.incoming.caller, errand.provider
+        request = await work.compute(len(text), api.parse, line.body)
         if not provider.serves(api, api.routed_model(request)):
             raise Refused("no_upstream", "The policy sends its model to another upstream than the batch.")
-        session = await Session.start(name, errand.session.store, errand.session.caches, caller, request.user)
+        own = errand.session
+        session = await Session.start(name, own.store, own.caches, caller, request.user, work=work)
         incoming = Incoming(name, line.route, api, caller, text, request, billed=True)
         recorder = Recorder(session, incoming, provider.name)
         if isinstance(api, Dialogue):

@@ -13,7 +13,6 @@ from coatcheck.pipeline.prose import load_prose_values
 from coatcheck.pipeline.recorder import Recorder
 from coatcheck.pipeline.rounds import Rounds
 from coatcheck.pipeline.session import Session
-from coatcheck.pipeline.setup import set_up
 from coatcheck.pipeline.single import SingleRound
 from coatcheck.store.entries import Ended
 from coatcheck.wire.api import Dialogue
@@ -97,8 +96,8 @@ class Exchange:
 
     async def _out_and_back(self, api: Dialogue, request: Request, toolless: bool) -> None:
         session, incoming = self._session, self._incoming
-        setup = set_up(session, api, request, folding=incoming.folding, toolless=toolless)
-        prepared = await prepare(session, setup, self._provider.name)
+        host, folding = self._provider.name, incoming.folding
+        prepared = await prepare(session, api, request, host, folding=folding, toolless=toolless)
         conversation = prepared.conversation
         self._only_our_tool = bool(conversation.slice_tool) and not request.has_tools
         in_prose = await load_prose_values(evidence := Evidence(session, conversation))

@@ -1,13 +1,12 @@
 """Answer a call to the slice tool that names tokens."""
 
-import asyncio
-
 from coatcheck import tokens
 from coatcheck.formats.attachments import is_attachment
 from coatcheck.gate.facts import Facts, Passage
 from coatcheck.history import bodies
 from coatcheck.pipeline import packs
 from coatcheck.pipeline.evidence import Evidence
+from coatcheck.pipeline.scheduler import LONG
 from coatcheck.wire.model import text_of
 
 _MOST_TOKENS = 100
@@ -28,7 +27,7 @@ async def answer_facts(evidence: Evidence, asked: list[str]) -> str:
         value = values.get(tokens.ticket(token)) if token in wanted else None
         return facts.about(value) if value else f"{token}: no such token in this conversation"
 
-    lines = await asyncio.to_thread(lambda: list(map(line, asked[:_MOST_TOKENS])))
+    lines = await evidence.session.compute(LONG, lambda: list(map(line, asked[:_MOST_TOKENS])))
     more = [f"[Ask for at most {_MOST_TOKENS} tokens at once.]"] if asked[_MOST_TOKENS:] else []
     return "\n".join(lines + more)
 

@@ -12,25 +12,32 @@ from coatcheck.history.model import Conversation, History, NewTurn
 from coatcheck.history.reasoning import drop_stale_reasoning
 from coatcheck.masking.request import Masked, mask_note, masks_dates, widen
 from coatcheck.pipeline import packs
+from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.matching import match_and_mask
 from coatcheck.pipeline.prepared import Prepared, Report, render_round
 from coatcheck.pipeline.session import Session
-from coatcheck.pipeline.setup import Setup
+from coatcheck.pipeline.setup import Setup, set_up
 from coatcheck.store.turn import Origin, StoredTurn, size_of
+from coatcheck.wire.api import Dialogue
 from coatcheck.wire.marks import CACHEABLE_BYTES
 from coatcheck.wire.model import Request
 
 
-async def prepare(session: Session, setup: Setup, host: str) -> Prepared:
-    return await session.work.run(_prepare(session, setup, host))
+async def prepare(
+    session: Session, api: Dialogue, request: Request, host: str, *, folding: bool, toolless: bool
+) -> Prepared:
+    return await session.work.run(_prepare(session, api, request, host, folding, toolless))
 
 
-async def _prepare(session: Session, setup: Setup, host: str) -> Prepared:
+async def _prepare(
+    session: Session, api: Dialogue, request: Request, host: str, folding: bool, toolless: bool
+) -> Prepared:
+    setup = await session.work.attempt(0, set_up, session, api, request, folding=folding, toolless=toolless)
     masked, writes = await match_and_mask(session, setup)
     tight = await _tighten(session, setup, masked)
     turns, folds = await _fold(session, setup, masked, tight.turns)
     turns = list(map(session.masker.packs.without_unseen, turns))
-    note = _volatile_note(session, setup, masked)
+    note = await _volatile_note(session, setup, masked)
     history, outcomes = session.extender(setup.api).extend(masked.match, turns, setup.ending, note)
     history, compacted = await _compact(session, setup, history, note)
     conversation, unstored = await _order_prefix(session, setup, masked, history, host)
@@ -61,10 +68,10 @@ async def _fold(
     return await session.compute(size, setup.handles.fold, turns, head, masked.match.history)
 
 
-def _volatile_note(session: Session, setup: Setup, masked: Masked) -> Note:
+async def _volatile_note(session: Session, setup: Setup, masked: Masked) -> Note:
     """The volatile lines, unless the turn that takes them is stored with them already."""
     wanted = setup.volatile.lines and (setup.ending.index or 0) >= masked.match.covered
-    return mask_note(session.masker, setup.volatile.text) if wanted else Note()
+    return await with_files(session, 0, mask_note, session.masker, setup.volatile.text) if wanted else Note()
 
 
 async def _compact(

@@ -27,7 +27,7 @@ async def refuse_once(
     for turn, found in newest:
         text = text_of([*api.results(turn.messages), *api.texts(turn.messages)])
         lines = found.lines_after if found.objections else lines + text.count("\n") + 1
-    store, content = session.store, sha256(b"".join(each.content for each in objections)).digest()
+    store, content = session.store, sha256(b"".join({each.content: None for each in objections})).digest()
     key = store.keys.digest(session.owner + b"refused" + content)
     request = store.keys.digest(b"".join(digests[-len(newest) :]))
     # Each refusal is kept as a turn with no body, in no chain, so that retention clears it away.

@@ -16,15 +16,18 @@ from collections.abc import Callable, Coroutine, Generator, Hashable
 from time import perf_counter, thread_time
 from typing import Any, ParamSpec, TypeVar
 
-from coatcheck.meter import Meter, Move, here
+from coatcheck.errors import Refused
+from coatcheck.meter import CPU_LIMIT, Meter, Move, here
 from coatcheck.store.threads import Threads
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+LONG = sys.maxsize  # in place of a size, for work that may take long however little it is given
 _LOOP_SECONDS = 0.003  # of CPU, that an exchange may spend on the event loop
 _LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
 _QUANTUM_SECONDS = 0.005
+_LAST_SHARE_SECONDS = 0.1
 # The event loop waits this long for the interpreter's lock after each of its system calls. Python's
 # own 5 ms would add a quarter of a second to a small request.
 _SWITCH_SECONDS = 0.0001
@@ -35,11 +38,16 @@ class _Interrupted(BaseException):
     """No `except Exception` may take this for a fault of the input."""
 
 
+class _OverShare(BaseException):
+    pass
+
+
 class Work:
     """The computing that one exchange does for a caller."""
 
-    def __init__(self, caller: Hashable) -> None:
+    def __init__(self, caller: Hashable, limit: float = CPU_LIMIT) -> None:
         self.caller = caller
+        self.limit = limit
         self.seconds = 0.0  # of CPU
 
     async def run(self, steps: Coroutine[Any, Any, T]) -> T:
@@ -81,6 +89,7 @@ class _Job(Meter):
         self.cancelled = False
         self._steps = steps
         self._began = 0.0
+        self._share_ends = math.inf  # in the work's seconds
 
     def seconds(self) -> float:
         return self.work.seconds + thread_time() - self._began
@@ -92,10 +101,29 @@ class _Job(Meter):
     def check(self) -> None:
         if self.off_loop:
             _ring.rotate(self)
+            if self.seconds() > self._share_ends:
+                raise _OverShare
+            if self.seconds() > self.work.limit:
+                message = f"Inspecting the request takes over {self.work.limit:g} seconds of CPU. Send less."
+                raise Refused("too_costly", message)
         elif (left := _LOOP_SECONDS - self.seconds()) > 0:  # the time went to another thread or process
             self.due = perf_counter() + left
         else:
             raise _Interrupted
+
+    def within_share(self, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+        """Past half of the limit a share is tiny, so that time is left to send the request without its
+        costly texts."""
+        if not self.off_loop:
+            return scan(*args, **kwargs)
+        spent, limit = self.seconds(), self.work.limit
+        self._share_ends = spent + (limit / 6 if spent < limit / 2 else _LAST_SHARE_SECONDS)
+        try:
+            return scan(*args, **kwargs)
+        except _OverShare:
+            return None
+        finally:
+            self._share_ends = math.inf
 
     @types.coroutine
     def drive(self) -> Generator[Any, Any, Any]:

@@ -15,7 +15,6 @@ from coatcheck.pipeline.prepare import prepare
 from coatcheck.pipeline.prepared import Prepared, Report, Writes
 from coatcheck.pipeline.recorder import Recorder
 from coatcheck.pipeline.session import Session
-from coatcheck.pipeline.setup import set_up
 from coatcheck.store.database import Write
 from coatcheck.store.entries import Denial
 from coatcheck.tokens import Value
@@ -60,9 +59,8 @@ class SingleRound:
         await self._pass_on(self._incoming.body)
 
     async def _prepare(self, api: Dialogue) -> Prepared:
-        incoming = self._incoming
-        setup = set_up(self._session, api, incoming.request, folding=incoming.folding, toolless=False)
-        return await prepare(self._session, setup, self._provider.name)
+        request, folding, host = self._incoming.request, self._incoming.folding, self._provider.name
+        return await prepare(self._session, api, request, host, folding=folding, toolless=False)
 
     async def _start_round(self, conversation: str) -> list[Write]:
         if not self._incoming.billed:
@@ -72,6 +70,9 @@ class SingleRound:
 
     async def mask_and_record(self, echoes: Sequence[Value] = ()) -> tuple[bytes, Json, Findings]:
         """The body of a request that has no dialogue, and the same parsed."""
+        return await self._session.work.run(self._mask_and_record(echoes))
+
+    async def _mask_and_record(self, echoes: Sequence[Value]) -> tuple[bytes, Json, Findings]:
         session, incoming, masker = self._session, self._incoming, self._session.masker
         api, size, vault = incoming.api, len(incoming.body), session.store.vault
         writes = await self._start_round("")

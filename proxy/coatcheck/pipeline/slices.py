@@ -1,6 +1,5 @@
 """Answer the model's calls to the slice tool."""
 
-import asyncio
 import re
 
 from coatcheck import tokens
@@ -10,6 +9,7 @@ from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.evidence import Evidence
 from coatcheck.pipeline.facts import answer_facts
 from coatcheck.pipeline.prepared import store_originals
+from coatcheck.pipeline.scheduler import LONG
 from coatcheck.pipeline.setup import handles_of
 from coatcheck.store.database import Write
 from coatcheck.store.vault import Original
@@ -35,7 +35,7 @@ async def answer_slice(evidence: Evidence, call: Call) -> tuple[str, list[Write]
     handle = named[0] if (named := _HANDLE.search(str(arguments.get("handle")))) else ""
     original, writes = await _original(evidence, handle) if handle else (None, [])
     if original:
-        answer = await asyncio.to_thread(slices.answer, original.text, arguments)
+        answer = await evidence.session.compute(LONG, slices.answer, original.text, arguments)
         packed = packs.named_by(turn for turn in turns if handle in turn.mentions.handles)
         await packs.unpack_read(session, {*packed, *original.packs}, answer)
         return answer, writes

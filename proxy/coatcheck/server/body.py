@@ -13,40 +13,23 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from coatcheck.errors import Refused
+from coatcheck.meter import tick
+from coatcheck.pipeline.scheduler import LONG, Work
 from coatcheck.wire.json import Json, load_body
 from coatcheck.wire.walk import MAX_DEPTH
 
 MAX_BYTES = 64 << 20
-MAX_IN_FLIGHT_BYTES = 512 << 20
+MAX_IN_FLIGHT_BYTES = 512 << 20  # each body costs several times its size in memory
 UPLOAD_SECONDS = 300
 _NEXT_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])')
 _MOST_BRACKETS = 200_000  # in a body that is too deep to parse
-
-
-class MemoryQuota:
-    """The bodies that one worker holds, by exchange. Each costs several times its size in memory."""
-
-    def __init__(self) -> None:
-        self._sizes: dict[str, int] = {}
-        self._total = 0
-
-    def hold(self, exchange_id: str, size: int) -> None:
-        self._total += size - self._sizes.get(exchange_id, 0)
-        self._sizes[exchange_id] = size
-        if self._total > MAX_IN_FLIGHT_BYTES:
-            self.free(exchange_id)
-            message = f"This worker has {MAX_IN_FLIGHT_BYTES >> 20} MB of requests in flight. Try again."
-            raise Refused("overloaded", message, 503)
-
-    def free(self, exchange_id: str) -> None:
-        self._total -= self._sizes.pop(exchange_id, 0)
 
 
 def _too_large() -> Refused:
     return Refused("request_too_large", f"The request body is larger than {MAX_BYTES >> 20} MB.", 413)
 
 
-async def read(receive: Receive, headers: dict[str, str], hold: Callable[[int], None]) -> bytes:
+async def read(receive: Receive, headers: dict[str, str], hold: Callable[[int], None], work: Work) -> bytes:
     """`hold` is told the size so far, and may refuse it."""
     if int(headers.get("content-length") or 0) > MAX_BYTES:
         raise _too_large()
@@ -56,7 +39,7 @@ async def read(receive: Receive, headers: dict[str, str], hold: Callable[[int], 
     except TimeoutError:
         raise Refused("slow_request", f"The request body took over {UPLOAD_SECONDS} seconds.", 408) from None
     if (encoding := headers.get("content-encoding", "identity").strip().lower()) != "identity":
-        body = await asyncio.to_thread(decompress, body, encoding)
+        body = await work.compute(LONG, decompress, body, encoding)
         hold(len(body))
     return body
 
@@ -113,6 +96,7 @@ def _pruned(body: bytes) -> bytes:
     """`body` without what lies far past `MAX_DEPTH`, which the masker would withhold in any case."""
     kept, start, at, depth = [], 0, 0, 0
     for _ in range(_MOST_BRACKETS):
+        tick()
         if not (bracket := _NEXT_BRACKET.match(body, at)):
             break
         at, opens = bracket.end(), bracket[1] in b"[{"

@@ -25,6 +25,7 @@ from coatcheck.server.downstream import Downstream
 from coatcheck.server.headers import gateway_credentials
 from coatcheck.server.keeper import Keeper
 from coatcheck.server.policies import Policies
+from coatcheck.server.quota import Quota
 from coatcheck.server.settings import Settings
 from coatcheck.server.upstream import Network, Provider
 from coatcheck.store import entries
@@ -35,6 +36,7 @@ from coatcheck.wire.api import Api
 from coatcheck.wire.service import Endpoint
 
 MAX_IN_FLIGHT = 4096
+MAX_HEADER_BYTES = 64 << 10
 _PARSED_FASTER = 8  # than text is masked
 
 
@@ -49,7 +51,8 @@ class Gateway:
         self._callers = Callers(store.clients, policies, settings.policy)
         self._caches = Caches()
         store.erasures.listeners += self._caches.clear, policies.drop_cached
-        self._memory = body.MemoryQuota()
+        self._requests = Quota(MAX_IN_FLIGHT, f"{MAX_IN_FLIGHT} requests")
+        self._memory = Quota(body.MAX_IN_FLIGHT_BYTES, f"{body.MAX_IN_FLIGHT_BYTES >> 20} MB of requests")
 
     async def handle(self, endpoint: Endpoint, scope: Scope, receive: Receive, send: Send) -> None:
         ended = Ended(id=entries.new_id(), route=endpoint.route, outcome="refused")
@@ -78,6 +81,7 @@ class Gateway:
                 self._observe(exchange.ended)
         finally:
             self.in_flight -= 1
+            self._requests.free(ended.id)
             self._memory.free(ended.id)
             downstream.close()
             if spool:
@@ -92,21 +96,24 @@ class Gateway:
         downstream: Downstream,
         spool: Spool | None,
     ) -> tuple[Incoming, Provider | Keeper, Work]:
-        if self.in_flight > MAX_IN_FLIGHT:
-            raise Refused(
-                "overloaded", f"This worker has {MAX_IN_FLIGHT} requests in flight. Try again.", 503
-            )
         headers = headers_of(scope)
+        if sum(map(len, headers)) + sum(map(len, headers.values())) > MAX_HEADER_BYTES:
+            message = f"The request's headers are larger than {MAX_HEADER_BYTES >> 10} KB."
+            raise Refused("headers_too_large", message, 431)
         destination = registry.destination(endpoint, headers)
         headers |= destination.service.read_query(scope["path"], scope["query_string"])
         caller = scope.get("caller") or await self._callers.identify(headers)  # `run` knows its own
         ended.client = caller.client
+        work = caller.work()
+        work.limit = self.settings.cpu_limit
+        self._requests.hold(ended.id, work.caller, 1)
+        hold = partial(self._memory.hold, ended.id, work.caller)
         # Even an empty body is read, or its end would look like a hang-up.
-        raw = b"" if spool else await body.read(receive, headers, partial(self._memory.hold, ended.id))
+        raw = b"" if spool else await body.read(receive, headers, hold, work)
         has_body = scope["method"] in ("POST", "PATCH") and bool(raw or not endpoint.errand)
         raw = raw if has_body else b""
         api = endpoint.api.spoken(headers) if endpoint.errand else endpoint.api
-        work, path = caller.work(), scope["path_params"]
+        path = scope["path_params"]
         request = await work.attempt(
             len(raw) // _PARSED_FASTER, lambda: api.parse(body.parse(raw) if has_body else {}, path)
         )
@@ -128,8 +135,17 @@ class Gateway:
         default, carrier = named or self.settings.upstream, scope.get("carrier", self.network)
         upstream = routing.choose(upstreams, default, destination, api.routed_model(request))
         mask = partial(self._mask_header, caller)
-        provider = routing.provider(
-            carrier, destination.service, upstream, caller, scope, headers, downstream.drain, mask
+        provider = await work.attempt(
+            0,
+            routing.provider,
+            carrier,
+            destination.service,
+            upstream,
+            caller,
+            scope,
+            headers,
+            downstream.drain,
+            mask,
         )
         background = request.deferred and endpoint.rounds and caller.inspector.policy.mode != "monitor"
         if not (endpoint.errand or background):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coatcheck.console.settings import Oidc
+from coatcheck.meter import CPU_LIMIT
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,7 @@ class Settings:
     upstream: str | None = None
     policy: str = "default"
     timeout: float = 600  # seconds that a provider may stay silent
+    cpu_limit: float = CPU_LIMIT  # seconds for one request
     ca_file: Path | None = None
     keepalive: float = 10  # seconds between frames on a quiet stream
     drain: int = 120  # seconds that requests in flight get after a signal to stop

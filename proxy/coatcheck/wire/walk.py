@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import Protocol
 from zlib import crc32
 
+from coatcheck.meter import tick
 from coatcheck.wire.json import Json
 
 MAX_DEPTH = 100
@@ -115,6 +116,7 @@ def rewrite(node: Json, layout: Layout, visitor: Visitor, label: str = "", depth
             new = visitor.media(Media(what, "", None, file=file), node)
             return _refilled(node, file, new) if isinstance(new, bytes) else new or node
         return visitor.text(node, label)
+    tick()
     if depth > MAX_DEPTH:
         return visitor.too_deep()
     if kind is list and layout is None:

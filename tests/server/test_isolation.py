@@ -1,0 +1,174 @@
+"""One caller's costly requests hold up no other caller, stop with their clients, and have a limit."""
+
+import json
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from coatcheck.masking.inspector import Inspector
+from coatcheck.meter import tick
+from coatcheck.server import body, gateway
+from tests.support.agents import API_ERRORS, tool
+from tests.support.script import Say, call
+from tests.support.values import card
+
+ROUTE = "/chat/completions"
+ENDLESS = "endless "
+
+
+def chat(*texts):
+    return {"model": "m", "messages": [{"role": "user", "content": text} for text in texts]}
+
+
+def until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+class Scans:
+    """A scan of a text that starts with `ENDLESS` lasts until it is stopped, or `over` is set."""
+
+    def __init__(self):
+        self.over, self.running, self.passes, self.threads = False, set(), {}, {}
+
+    def spin(self, text):
+        self.threads[text] = threading.current_thread().name
+        self.running.add(text)
+        try:
+            while text.startswith(ENDLESS) and not self.over:
+                self.passes[text] = self.passes.get(text, 0) + 1
+                tick()
+        finally:
+            self.running.discard(text)
+
+    def in_threads(self, *texts):
+        return all(text in self.running and self.threads[text].startswith("coatcheck-work") for text in texts)
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    made, scan = Scans(), Inspector.scan
+    monkeypatch.setattr(
+        Inspector, "scan", lambda self, text, *a, **k: made.spin(text) or scan(self, text, *a, **k)
+    )
+    yield made
+    made.over = True
+
+
+def begin(proxy, request, key="sk-heavy", header=""):
+    """Send a request, and return its socket."""
+    content, client = json.dumps(request), socket.create_connection(("127.0.0.1", proxy.port), timeout=20)
+    head = f"Host: test\r\nAuthorization: Bearer {key}\r\nContent-Length: {len(content)}\r\n{header}"
+    client.sendall(f"POST /v1{ROUTE} HTTP/1.1\r\n{head}\r\n{content}".encode())
+    return client
+
+
+def test_a_small_request_stays_on_the_loop(proxy, scans):
+    def stays():
+        text = f"Hello at {time.monotonic()}."
+        assert proxy.post(ROUTE, json=chat(text)).status_code == 200
+        return not scans.threads[text].startswith("coatcheck-work")
+
+    until(stays)  # the first ones compile patterns
+
+
+@pytest.mark.parametrize("key", ["sk-other", "sk-heavy"])
+def test_requests_are_answered_beside_endless_ones_which_stop_with_their_clients(proxy, provider, scans, key):
+    texts = [f"{ENDLESS}{number}" for number in range(12)]
+    with ExitStack() as stack:
+        for text in texts:
+            stack.enter_context(begin(proxy, chat(text)))
+        until(lambda: scans.in_threads(*texts))
+        for text in (f"Pay with {card()}.", f"Pay with {card()}. {'And so on. ' * 40_000}"):
+            assert proxy.post(ROUTE, key, json=chat(text)).status_code == 200
+        assert scans.in_threads(*texts)
+    until(lambda: not scans.running)
+    assert len(provider.seen) == 2
+    assert card() not in provider.everything
+
+
+def test_a_costly_header_leaves_the_loop_too(proxy, scans):
+    with begin(proxy, chat("Hello."), header=f"User-Agent: {ENDLESS}agent\r\n") as client:
+        until(lambda: scans.in_threads(f"{ENDLESS}agent"))
+        assert proxy.post(ROUTE, json=chat("Hello.")).status_code == 200
+        scans.over = True
+        assert client.recv(12).endswith(b"200")
+
+
+def test_headers_have_a_limit(proxy):
+    reply = proxy.post(ROUTE, json=chat("Hello."), headers={"user-agent": "2 " * 35_000 + "2"})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (431, "headers_too_large")
+
+
+def test_callers_share_the_processor_however_many_requests_each_has(proxy, scans):
+    many, one = [f"{ENDLESS}{number}" for number in range(20)], f"{ENDLESS}alone"
+    with ExitStack() as stack:
+        for text in (*many, one):
+            stack.enter_context(begin(proxy, chat(text), "sk-other" if text == one else "sk-heavy"))
+        until(lambda: scans.in_threads(*many, one))
+        for _ in range(2):
+            scans.passes.clear()
+            until(lambda: scans.passes.keys() >= set(many))
+        passes = scans.passes.copy()
+    assert passes.pop(one) > sum(passes.values()) / 5  # about all of it, and a twentieth if each had a share
+
+
+def test_work_that_starts_again_in_a_thread_sends_the_same(start, provider, scans):
+    request = chat(f"Pay with {card(1)}.", f"{ENDLESS}or {card(2)}.", f"Not {card(1)}.")
+    proxy = start()
+    with begin(proxy, request) as client:
+        until(lambda: scans.in_threads(request["messages"][1]["content"]))
+        scans.over = True
+        assert client.recv(12).endswith(b"200")
+    assert proxy.post(ROUTE, "sk-other", json=request).status_code == 200
+    assert provider.seen[0].raw == provider.seen[1].raw
+    assert card(2) not in provider.everything
+
+
+def test_a_text_past_the_limit_is_refused_once_and_then_withheld(start, make_agent, api, provider, scans):
+    agent = make_agent(api, False, on=start(cpu_limit=0.9), tools=[tool("read")])
+    provider.will(call("read"))
+    agent.say("Read it.")
+    with pytest.raises(API_ERRORS, match="too long to inspect") as raised:
+        agent.answer(f"{ENDLESS}{card()}")
+    assert raised.value.status_code == 400
+    assert [agent.say(text).text for text in ("Never mind.", "Go on.")] == ["ok", "ok"]
+    assert "withheld a text that took too long" in provider.last.text
+    assert ENDLESS not in provider.everything
+    assert provider.is_append_only()
+
+
+def test_a_request_past_the_limit_is_refused(start, provider, scans):
+    reply = start(cpu_limit=0.3).post(ROUTE, json=chat(*(f"{ENDLESS}{number}" for number in range(1000))))
+    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "too_costly")
+    assert "0.3 seconds" in reply.text
+    assert not provider.seen
+
+
+def test_crafted_text_meets_the_limit_in_the_real_detector(start):
+    reply = start(cpu_limit=0.3).post("/embeddings", json={"model": "m", "input": "2 " * 5_000_000})
+    assert (reply.status_code, reply.json()["error"]["code"]) == (400, "too_costly")
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "limit"), [(gateway, "MAX_IN_FLIGHT", 16), (body, "MAX_IN_FLIGHT_BYTES", 16 * 1024)]
+)
+def test_a_caller_who_fills_a_worker_locks_nobody_out(start, provider, monkeypatch, module, name, limit):
+    def post(key):
+        return proxy.post(ROUTE, key, content=json.dumps(chat(key)).ljust(1024)).status_code
+
+    monkeypatch.setattr(module, name, limit)
+    proxy, go_on = start(), threading.Event()
+    provider.default = lambda seen: ("sk-other" in seen.text or go_on.wait(20)) and Say("ok")
+    with ThreadPoolExecutor(16) as pool:
+        waiting = pool.map(post, ["sk-heavy"] * 16)
+        until(lambda: len(provider.seen) == 16)
+        statuses = post("sk-heavy"), post("sk-other")
+        go_on.set()
+    assert (statuses, set(waiting)) == ((503, 200), {200})
