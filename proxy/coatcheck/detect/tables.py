@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 from coatcheck.detect.rules.literals import is_random
 from coatcheck.detect.span import KINDS
+from coatcheck.formats import headers
 from coatcheck.formats.cells import (
     RULER,
     Cell,
@@ -21,16 +22,13 @@ from coatcheck.formats.cells import (
 Describe = Callable[[str], Sequence[Rule]]  # the rules whose labels a header holds
 
 _MAX_HEADER = 8000
+_SAMPLE = 10  # rows that tell whether the one above them is a header
 _MOST_MISFITS = 50  # rows of another width, one after another, before the table counts as ended
 CELL_END = Pattern(
     r"""(?:[\w.()/&\x1a-]| (?! )|:\w){0,40}+"""
     r"""(?:["'`*:?]{0,2} *+(?:[,;|\t)]|\r?\n|</(?:t[hd]|dt)>|\])|["']\s*+\}|  +\w|(?<=\)))"""
     r"""|[\w .(/&\x1a-]{0,40}+\)|</(?:b|strong|span|div|a|p)>"""
 )
-_NAME = Pattern(r"(?=.*[A-Za-z\x1a#]|\Z)[^=\n{}]{0,100}")
-_HEADER = Pattern(r"(?:[\w\s.,;|()/#%?'&+$\x1a\"`*\[\]@!-]++|:(?=[\w,;|\t])|(?<=[,;\t])[<>]\w)+")
-_ALIGNED = Pattern(r" {0,24}(?:[A-Za-z#][\w./#-]*+(?: [A-Za-z][\w./-]*+){0,2}(?: {2,}+|\Z)){2,}+")
-_SENTENCE = Pattern(r" \w{4,20}\.\Z|(?:\A|, )(?:[\w']+ ){4,}+[\w']+(?:, |\Z)")
 _DATA = Pattern(r"\d\d|@")
 _INSERT = Pattern(r"(?i)\(([\w\s,`\"\[\]]+)\)\s*(?:values\s*(?=\()|from stdin;\r?\n)")
 _BARE_INSERT = Pattern(r"(?i)INSERT (?:IGNORE )?INTO [\w.`\"\[\]]{1,130} VALUES")
@@ -155,41 +153,12 @@ def _is_a_pair(view: str, pair: re.Match[str], describe: Describe) -> bool:
 
 
 def _separator(haystack: Haystack, line: int, line_end: int) -> str | None:
-    """The sign between a header's cells, "" for runs of spaces, or None if the line is no header."""
     view = haystack.view
-    header = view[line:line_end].rstrip()
-    sign = max("|\t;,", key=header.count)
-    ruled = RULER.match(view, line_end + 1)
-    if _KEY_AND_VALUE.re.fullmatch(header):
+    if _KEY_AND_VALUE.re.fullmatch(view, line, line_end):
         return None
-    if sign not in header:
-        if _ALIGNED.re.fullmatch(header) and (ruled or header.isupper() or header.count("  ") > 1):
-            return ""
-        return sign if ruled and header[:1] == " " else None
-    if not _HEADER.re.fullmatch(header):
-        return None
-    # Lists of names in source code are indented, or end in a comma.
-    open_ended = header.endswith((",", ";")) and (
-        header[-1] != sign or sign + " " in header or header.count(sign) < 3
-    )
-    indented = header[0].isspace() and header[0] != sign
-    if sign != "|" and (indented or open_ended or (header[-1] == ")" and " (" not in header)):
-        return None
-    if sign == "," and ", " in header and _SENTENCE.re.search(header):
-        return None
-    above = haystack.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2]
-    is_a_row = above.count(sign) == header.count(sign) and view[line - 1] == "\n" and _is_row(above, sign)
-    return None if is_a_row else sign
-
-
-def _is_row(line: str, sign: str) -> bool:
-    """A sentence or a title above a table can hold as many separators as its rows do."""
-    cells = line.strip().strip("|").split(sign)
-    if line.startswith("@@"):
-        return False
-    if sum(bool(cell.strip()) for cell in cells) * 2 <= len(cells) + 1 and len(cells) > 2:
-        return False
-    return sign != "," or (", " not in line and not line.endswith(":"))
+    above = haystack.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2] if view[line - 1] == "\n" else ""
+    below = view[line_end + 1 : line_end + 3 * _MAX_HEADER].split("\n", 3)[:3]
+    return headers.separator(above, view[line:line_end], below)
 
 
 def dump_rule(describe: Describe) -> Rule:
@@ -217,10 +186,14 @@ def _judge(haystack: Haystack, rows: Iterator[list[Cell]], describe: Describe) -
     view, header = haystack.view, next(rows, [])
     names = [view[start:end].strip(' \t\n*`"[]:?') for start, end in header]
     reached = header[-1][1] if header else 0
-    if 4 * sum(bool(_NAME.re.fullmatch(name)) for name in names) < 3 * len(names) or names[1:] == [""]:
-        return reached
     columns = [(index, name, rule) for index, name in enumerate(names) for rule in describe(name)]
-    for row in _body(view, rows, len(names)) if columns else ():
+    if not columns or names[1:] == [""]:
+        return reached
+    body = _body(view, rows, len(names))
+    first = list(islice(body, _SAMPLE))
+    if headers.is_header(names, [[view[start:end] for start, end in row] for row in first]) is False:
+        return reached
+    for row in chain(first, body):
         extra = max(0, len(row) - len(names))  # separators in unquoted cells, which push later cells along
         for index, name, rule in columns:
             haystack.rule, haystack.label = rule.name, name

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from coatcheck.formats.cells import delimited_texts
 from coatcheck.formats.columns import typed
 from coatcheck.formats.cutting import clip
 from coatcheck.formats.document import Document
+from coatcheck.formats.headers import is_header, separator
 from coatcheck.formats.lines import line_starts, split_lines
 from coatcheck.formats.numbers import decimal_mark, is_missing, is_number
 from coatcheck.formats.source import NUMBERED, is_numbered
@@ -20,9 +21,13 @@ from coatcheck.formats.totals import WORDS
 Row = tuple[str, ...]
 _FORMS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "a text table"}
 _TOTAL = re.compile(rf"(?:{WORDS})\b", re.IGNORECASE)
-_YEAR = re.compile(r"(?:19|20)\d\d")
-_NOT_A_NAME = re.compile(r"\d\d:\d\d|[{}]|[=(]\s*\Z|.{80}")
-_DIGIT = re.compile(r"\d")
+
+
+class Layout(NamedTuple):
+    sign: str  # between cells
+    width: int
+    first: int  # line
+    headed: bool  # whether that line is a header
 
 
 def _rows(lines: Sequence[str], delimiter: str) -> Iterator[tuple[int, Row]]:
@@ -36,20 +41,14 @@ def _filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
-def _is_header(row: Row, below: list[Row]) -> bool:
-    if any(_NOT_A_NAME.search(cell) for cell in row):
-        return False
-    columns = [(name, [r[n] for r in below if n < len(r) and r[n]]) for n, name in enumerate(row) if name]
-    if any(not _DIGIT.search(name) and cells and all(map(is_number, cells)) for name, cells in columns):
-        return True
-    numbers = [cell for cell in row if is_number(cell)]
-    if numbers and (len(numbers) < 2 or not all(map(_YEAR.fullmatch, numbers))):
-        return False
-    return not any(name in cells and row not in below for name, cells in columns)
+def layout(lines: Sequence[str]) -> Layout | None:
+    """That of the table which a text's first lines start, if they do."""
+    start = "".join(lines := lines[:300])
+    found = [each for sign in _FORMS if sign in start and (each := _layout(lines, sign))]
+    return max(found, key=lambda each: (each.headed, -each.first, each.width), default=None)
 
 
-def _layout(lines: Sequence[str], delimiter: str) -> tuple[int, int, bool] | None:
-    """The table's width, its first line, and whether that line is a header."""
+def _layout(lines: Sequence[str], delimiter: str) -> Layout | None:
     sample = [(line, tuple(map(str.strip, row))) for line, row in islice(_rows(lines, delimiter), 80)]
     widths = Counter(len(row) for _, row in sample if _filled(row) > 1)
     if not widths:
@@ -62,7 +61,8 @@ def _layout(lines: Sequence[str], delimiter: str) -> tuple[int, int, bool] | Non
         below = [cells for _, cells in sample[index + 1 : -1]]
         if len(below) < 3:
             break
-        header = _is_header(row, below)
+        sign = separator(lines[line - 1] if line else "", lines[line], lines[line + 1 : line + 4])
+        header = sign == delimiter and is_header(row, below)
         # Some programs leave out the empty cells at the end of a row.
         ragged = (
             header and width > 2 and sum(2 < len(cells) <= len(row) for cells in below) > 0.9 * len(below)
@@ -71,9 +71,9 @@ def _layout(lines: Sequence[str], delimiter: str) -> tuple[int, int, bool] | Non
             break
         numeric = any(map(is_number, row))
         if header and (width > 2 or all(len(cell.split()) < 5 for cell in row)):
-            return width, line, True
+            return Layout(delimiter, width, line, True)
         if numeric and (width > 2 or delimiter == "\t" or max(map(len, row)) < 25):
-            return width, line, False
+            return Layout(delimiter, width, line, False)
     return None
 
 
@@ -112,12 +112,9 @@ def read_delimited(text: str) -> Document | None:
         return [NUMBERED.sub("", line, 1) for line in lines] if numbered else lines
 
     head = lines_of(text[:100_000])[:300]
-    start = "".join(head)
-    found = {sign: layout for sign in _FORMS if sign in start and (layout := _layout(head, sign))}
-    if not found:
+    if not (found := layout(head)):
         return None
-    delimiter = max(found, key=lambda sign: (found[sign][2], -found[sign][1], found[sign][0]))
-    width, first, has_header = found[delimiter]
+    delimiter, width, first, has_header = found
     lines, offsets = lines_of(text), line_starts(text)
     header: Row = ()
     starts, rows = [], []
@@ -140,7 +137,7 @@ def read_delimited(text: str) -> Document | None:
             f"After the records, and not in data: {clip(text[document.stop :].strip(), 80)}"
         )
     mark = decimal_mark(cell.strip() for row in rows[:100] for cell in row[:100])
-    if not mark and delimiter == ";" and "," in start:
+    if not mark and delimiter == ";" and "," in "".join(head):
         mark = ","
     names = [*header, *[""] * (max(map(len, rows)) - len(header))][:900]
     used = [n for n, name in enumerate(names) if name.strip() or any(any(row[n : n + 1]) for row in rows)]
