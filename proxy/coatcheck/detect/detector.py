@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from coatcheck import tokens
-from coatcheck.detect import encoded, names, records, tables
+from coatcheck.detect import columns, encoded, names, records, tables
 from coatcheck.detect.cues import Shapes, Words
 from coatcheck.detect.custom import Custom
 from coatcheck.detect.dressed import undressing
@@ -63,7 +63,11 @@ class Detector:
             haystack.sealing = sealing
             return self._spans(haystack, label)
 
-        spans = undressing(search, text)
+        def search_table(part: str) -> list[Span]:
+            spans = columns.by_columns(search, part) if len(part) >= columns.LONG else None
+            return search(part) if spans is None else self._custom.without_exceptions(spans)
+
+        spans = undressing(search_table, text)
         if not self.people:
             return spans
         if recognised is None:

@@ -1,0 +1,107 @@
+"""A long table's columns are judged once, and give what the rules would give cell by cell."""
+
+import csv
+import io
+import json
+import random
+
+import pytest
+
+from coatcheck.detect import Detector, columns
+from coatcheck.policy import load_policy
+from tests.support.values import api_key, card, password, pesel
+
+DETECTOR = Detector(load_policy("default").kinds)
+STREETS = ("ul. Długa {}/4", "{} Kestrel Road", "Hauptstraße {}", "ul. Polna {}, 00-238 Łódź")
+
+
+def customers(count, seed=0):
+    rng = random.Random(seed)
+    return [
+        {
+            "id": 7 * n,
+            "e-mail": f"{rng.choice(('Ann', 'bo.b', 'cy_x'))}{n}@corp.test",
+            "extra": rng.choice(("", "vip", "paid by card")),
+            "phone": rng.choice(
+                (f"+48 601 {rng.randint(200, 999)} 567", f"602{rng.randint(200, 999)}567", "")
+            ),
+            "address": rng.choice(STREETS).format(rng.randint(1, 300)),
+            "PESEL": pesel(n) if n % 7 else "n/a",
+            "password": password(n),
+            "notes": rng.choice(("", "Likes post, not calls", 'Said "no"', "2 refunds")),
+        }
+        for n in range(count)
+    ]
+
+
+def delimited(rows, title="", **options):
+    writer = csv.DictWriter(out := io.StringIO(), rows[0], **options)
+    writer.writeheader()
+    writer.writerows(rows)
+    return title + out.getvalue()
+
+
+def markdown(rows):
+    lines = [rows[0], ["-" * 9] * len(rows[0]), *(row.values() for row in rows)]
+    return "".join(f"| {' | '.join(f'{cell!s:12}' for cell in line)} |\n" for line in lines)
+
+
+LAYOUTS = {
+    "csv": delimited,
+    "quoted": lambda rows: delimited(rows, quoting=csv.QUOTE_ALL, lineterminator="\n"),
+    "titled": lambda rows: delimited(rows, "\ufeffCustomers, by region\n\n", delimiter=";"),
+    "tsv": lambda rows: delimited(rows, delimiter="\t"),
+    "markdown": markdown,
+    "json": json.dumps,
+    "envelope": lambda rows: json.dumps({"total": 1, "items": rows}, indent=2, ensure_ascii=False),
+    "json lines": lambda rows: "\n".join(json.dumps(row, separators=(",", ":")) for row in rows),
+}
+
+
+def compare(monkeypatch, text):
+    """The values, which must be the same either way, and the share of them that no rule read."""
+    by_columns, read = columns.by_columns, []
+
+    def counting(search, part):
+        return by_columns(lambda each: read.append(search(each)) or read[-1], part)
+
+    monkeypatch.setattr(columns, "by_columns", counting)
+    monkeypatch.setattr(columns, "LONG", 1000)
+    quick = DETECTOR.scan(text)
+    monkeypatch.setattr(columns, "LONG", len(text) + 1)
+    assert list(map(columns._identity, quick)) == list(map(columns._identity, DETECTOR.scan(text)))
+    return [span.text for span in quick], 1 - sum(map(len, read[-2:])) / len(quick)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_strays_and_odd_cells_are_found_among_settled_columns(monkeypatch, layout):
+    rows = customers(300)
+    rows[100]["notes"] = f"Pays with {card()}"
+    rows[110]["notes"] = f"token {api_key()}"
+    rows[120]["phone"] = f"see {card(1)}"
+    rows[130]["e-mail"] = "none given"
+    rows[140]["password"] = "secret-3fqa2mx5d7bc"
+    rows[150]["password"] = "a&b%41Zq81x"
+    rows[160]["extra"] = "35 32 73 65"
+    rows[170]["notes"] = "two\nlines, and dora@corp.test" if layout != "markdown" else ""
+    found, settled = compare(monkeypatch, LAYOUTS[layout](rows))
+    assert {card(), card(1), api_key(), password(298), pesel(298)} <= set(found)
+    assert settled > 0.5
+
+
+def test_a_column_that_needs_a_settled_neighbour_is_still_found(monkeypatch):
+    rows = [
+        {"street": f"{n + 1} Kestrel Road", "no": n, "zip": f"{10001 + n}" if n % 3 else f"x{n}y z w"}
+        for n in range(300)
+    ]
+    assert "10300" in compare(monkeypatch, delimited(rows))[0]
+
+
+def test_a_marking_in_one_row_seals_as_it_does_in_a_short_table(monkeypatch):
+    compare(monkeypatch, delimited(customers(200)) + "\nCONFIDENTIAL\n")
+    compare(monkeypatch, "CONFIDENTIAL\n\n" + delimited(customers(200)))
+
+
+def test_serial_numbers_that_pass_a_checksum_by_chance_settle_nothing(monkeypatch):
+    rows = [{"order": 4_000_000_000_000_000 + 37 * n, "mail": f"a{n}@corp.test"} for n in range(300)]
+    assert len(compare(monkeypatch, delimited(rows))[0]) < 350
