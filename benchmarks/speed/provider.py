@@ -19,7 +19,7 @@ from tests.support.script import Say, Seen
 _APIS = {"chat/completions": FakeChat(), "messages": FakeMessages(), "responses": FakeResponses()}
 _APIS |= {"gemini": FakeGemini(), "vertex": FakeMessages(), "bedrock": FakeBedrock()}
 _MARK = b"my ticket is "
-_LINE = re.compile(_MARK + rb"([a-j]+), for card (.*?); mail (.*?); phone (.*?); thanks")
+_LINE = re.compile(_MARK + rb"([a-j]+), for card (.*?), mail (.*?), phone (.*?), thanks")
 _HANDLE = re.compile(rb"\bw-[2-7][a-z2-7]{11}")
 _VECTOR = msgspec.Raw(json.dumps([round(n / 1537, 9) for n in range(1536)]))
 

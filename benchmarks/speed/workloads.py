@@ -51,7 +51,7 @@ class Request:
     def line(self) -> str:
         card, email, phone = self.values
         ticket = str(self.ticket).translate(_SPELLED)  # a peer may take digits for a postcode
-        return f"my ticket is {ticket}, for card {card}; mail {email}; phone {phone}; thanks."
+        return f"my ticket is {ticket}, for card {card}, mail {email}, phone {phone}, thanks."
 
     def url(self, base: str) -> str:
         paths = PATHS.get(self.api)
