@@ -8,15 +8,13 @@ import io
 import json
 import random
 import string
-import sys
 from collections.abc import Callable, Iterator
 from itertools import count as numbers
 from statistics import median
 
 from stdnum import iban, luhn
 
-from benchmarks.trials.growth import returned
-from benchmarks.trials.rig import Rig, count, cpu_seconds, megabytes, request, run
+from benchmarks.trials.rig import Rig, chosen, count, cpu_seconds, megabytes, request, run
 from tests.support.values import card
 
 _SYLLABLES = [a + b for a in "bdklmnprstw" for b in ("a", "e", "o", "an", "el", "or", "is")]
@@ -100,6 +98,12 @@ def table(name: str, size: int, seed: int = 0) -> str:
     return TABLES[name][1]((make(rng, number) for number in numbers()), size)
 
 
+def returned(content: str) -> list[dict]:
+    call = {"id": "call_1", "type": "function", "function": {"name": "show", "arguments": "{}"}}
+    result = {"role": "tool", "tool_call_id": "call_1", "content": content}
+    return [{"role": "user", "content": "Look."}, {"role": "assistant", "tool_calls": [call]}, result]
+
+
 async def measure(rig: Rig, name: str, size: int) -> str:
     """In a fresh process, warmed by a small table. Later turns are set beside those of a table that holds
     no personal data, since a client sends the whole table again with each."""
@@ -142,7 +146,7 @@ async def measure(rig: Rig, name: str, size: int) -> str:
 
 
 async def trial(rig: Rig) -> None:
-    for name in [name for name in TABLES if name in sys.argv] or TABLES:
+    for name in chosen(TABLES):
         print(await measure(rig, name, count(10) * 10**6), flush=True)
 
 

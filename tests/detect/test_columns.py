@@ -19,7 +19,7 @@ def customers(count, seed=0):
     rng = random.Random(seed)
     return [
         {
-            "id": 7 * n,
+            "id": f"C{rng.randrange(10**5)}",
             "e-mail": f"{rng.choice(('Ann', 'bo.b', 'cy_x'))}{n}@corp.test",
             "extra": rng.choice(("", "vip", "paid by card")),
             "phone": rng.choice(
