@@ -5,4 +5,5 @@ kinds:  # the model sees the last four digits, so that it can ask "the card endi
   iban: {hint: true}
 
 restore:
-  text: [email, phone, address, person, birth_date]  # the reader sees these, though never inside a URL
+  text: [email, phone, address, person, birth_date]  # the reader sees these
+  links: [secret, email, phone]  # and these in a link that the model has only copied, such as a reset link

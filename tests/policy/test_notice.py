@@ -12,9 +12,10 @@ from tests.support.agents import tool
     ("policy", "words"),
     [
         ("extends: default", "Replies don't restore them"),
-        ("extends: support", "restore email, phone, address tokens;"),
-        ("{extends: support, kinds: {phone: redact}}", "restore email, address tokens;"),
-        ("extends: [gdpr, support]", "restore email, phone, address, person, birth_date tokens;"),
+        ("extends: support", "restore email, phone, address, copied links;"),
+        ("{extends: support, kinds: {phone: redact}}", "restore email, address, copied links;"),
+        ("extends: [gdpr, support]", "restore email, phone, address, person, birth_date, copied links;"),
+        ("restore: {text: [email]}", "restore email tokens;"),
     ],
 )
 def test_the_notice_says_what_the_reader_sees(start, make_agent, provider, policy, words):

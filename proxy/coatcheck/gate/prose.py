@@ -2,14 +2,16 @@
 
 A value inside a URL leaves as soon as a client renders an image or a reader follows a link, so
 there the token stays. That is decided from the text before a token alone, and by a scanner that
-sees the same words however the stream is cut.
+sees the same words however the stream is cut. The exception is a link that came with its values
+in it, and that the model has only copied: its host has them already.
 """
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from coatcheck import tokens
+from coatcheck.gate.placeholders import unescape
 from coatcheck.masking import parts
 from coatcheck.tokens import Value
 
@@ -25,6 +27,10 @@ _LONGEST_OPENING = 32
 _WINDOW = 512
 _LONGEST_TOKEN = 320  # with its hint
 _HOST_AFTER = re.compile(r"\.[a-zA-Z0-9]|@")
+# A link holds none of the signs that part fields, or a stranger's field could run on into its neighbour.
+_LINK = re.compile(r"""https?://[\w.:-]+[/?#][\w.~:/?#@!$&+=%-]*[\w/=-](?=[.,;:!?)\]>*`'"]*(?:\s|\Z)|\]\()""")
+_UNFINISHED_LINK = re.compile(r"h(?:t(?:t(?:p\S*+)?)?)?\Z")
+_LONGEST_LINK = 2048
 
 
 @dataclass(slots=True)
@@ -47,6 +53,11 @@ class _Lane:
                 at += 1
             else:
                 at = self._step(text, at)
+
+    @property
+    def takes_a_link(self) -> bool:
+        """Whether one that began here would be a whole address, and not part of another."""
+        return not self.inside or (self.inside == "target" and not self.recent)
 
     def _step(self, text: str, at: int) -> int:
         return self._close(text, at) if self.inside else self._open(text, at)
@@ -115,6 +126,21 @@ class _Lane:
         return at + 1
 
 
+@dataclass(frozen=True, slots=True)
+class Links:
+    """The values that may be restored in a copied link."""
+
+    values: Mapping[str, Value]
+    first_text: Callable[[Sequence[Value], str], str]  # given a link's values and host: where it may stand
+
+    def restore(self, link: str) -> tuple[str, list[Value]] | None:
+        values = [value for _, value in tokens.located(link, self.values)]
+        for value in sorted(values, key=lambda value: -len(value.token)):
+            link = link.replace(value.token, value.text)
+        text = self.first_text(values, re.split("[/?#]", link)[2]) if values else ""
+        return (link, values) if link in text or link in unescape(text).replace("&amp;", "&") else None
+
+
 class Prose:
     def __init__(
         self,
@@ -122,16 +148,20 @@ class Prose:
         *,
         hints: bool,
         stood: Callable[[Value, str], bool] = lambda *_: False,
+        links: Links | None = None,
     ) -> None:
         """`stood` tells whether a value arrived with some text after it, which is then no selector."""
         self.restored: list[Value] = []
         self._hints = hints
         self._lanes: dict[Hashable, _Lane] = {}
-        self.use(values, stood)
+        self.use(values, stood, links)
 
-    def use(self, values: Mapping[str, Value], stood: Callable[[Value, str], bool]) -> None:
+    def use(
+        self, values: Mapping[str, Value], stood: Callable[[Value, str], bool], links: Links | None
+    ) -> None:
         """Restore these from now on."""
-        self._values, self._stood = values, stood
+        self._shown, self._stood, self._links = values, stood, links
+        self._values = values = {**values, **links.values} if links else values
         prefixes = {value.token.rpartition("-")[0] for value in values.values()}
         starts = {prefix[:length] for prefix in prefixes for length in range(1, len(prefix) + 1)}
         whole = "|".join(map(re.escape, sorted(prefixes)))
@@ -159,14 +189,34 @@ class Prose:
         del self.restored[count:]
         return text
 
+    def _copied_link(self, text: str, at: int, token: int) -> tuple[re.Match[str], str, list[Value]] | None:
+        """The link around the token at this position, if it starts after `at` and may have its values."""
+        start = text.rfind("http", max(at, token - _LONGEST_LINK), token)
+        link = _LINK.match(text, start) if self._links and start >= 0 else None
+        restored = self._links and link and link.end() > token and self._links.restore(link[0])
+        return (link, *restored) if link and restored else None
+
     def _restore(self, lane: _Lane, text: str, final: bool) -> str:
         tail = None if final else self._unfinished.search(text, max(len(text) - _LONGEST_TOKEN, 0))
         cut = tail.start() if tail else len(text)
+        if self._links and not final and (tail := _UNFINISHED_LINK.search(text, len(text) - _LONGEST_LINK)):
+            cut = min(cut, tail.start())
         pieces, at = list[str](), 0
         for start, value in tokens.located(text, self._values):
             if not at <= start < cut:
                 continue
-            end = start + len(value.token)
+            if copied := self._copied_link(text, at, start):
+                link, real, values = copied
+                lane.advance(text[at : link.start()])
+                pieces.append(text[at : link.start()])
+                at = link.start()
+                if lane.takes_a_link:
+                    lane.advance(real)
+                    pieces.append(real)
+                    self.restored += values
+                    at = link.end()
+                    continue
+            end, listed = start + len(value.token), tokens.ticket(value.token) in self._shown
             if self._hints and text.startswith(hint := tokens.hint(value), end):
                 end += len(hint)
             selector = parts.selector_at(value.kind, text, end)
@@ -177,7 +227,7 @@ class Prose:
                 break
             lane.advance(text[at:start])
             # `<TOKEN>` is how mail writes an address; `TOKEN.example.com` would be a host.
-            safe = not lane.inside and not _HOST_AFTER.match(text, end)
+            safe = listed and not lane.inside and not _HOST_AFTER.match(text, end)
             safe &= not lane.recent.endswith("<") or (value.kind == "email" and text.startswith(">", end))
             shown = value.text if safe else text[start:end]
             lane.advance(shown)

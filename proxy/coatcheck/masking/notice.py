@@ -10,8 +10,10 @@ _TOKENS = (
 
 def notice(policy: Policy) -> str:
     masked = [name for name, kind in policy.kinds.items() if kind.action == "token"]
-    if not (shown := [name for name in masked if name in policy.restore.text]):
+    shown = [name for name in masked if name in policy.restore.text]
+    if not (shown or policy.restore.links):
         return f"{_TOKENS} Replies don't restore them: tell the user it's hidden, and where to look."
     if shown == masked:
         return f"{_TOKENS} Write them in replies too: the user sees the values."
-    return f"{_TOKENS} Replies restore {', '.join(shown)} tokens; say others are hidden."
+    restored = ", ".join([*shown, "copied links"]) if policy.restore.links else f"{', '.join(shown)} tokens"
+    return f"{_TOKENS} Replies restore {restored}; say others are hidden."

@@ -1,7 +1,7 @@
 """What the gate needs to know about a conversation. Each part is worked out when it is first asked for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
 
@@ -84,6 +84,7 @@ class Evidence:
             values=found,
             issued=self.issued,
             typed=self._typed,
+            sent=self._sent,
             foreign=await self.session.store.vault.issued(missing) if missing else set(),
             arrived=self._with_parts(self.arrived, found),
             trusted=lambda: unmasked(self._trusted),
@@ -92,6 +93,11 @@ class Evidence:
             supplier=supplier,
             tightened=self._tightened,
             schema={"response": structured}.get if call.structured else self._schema,
+        )
+
+    def _sent(self, word: str) -> bool:
+        return any(
+            word.encode() in t.body for t in self._everything if t.role != "assistant" and not t.hidden
         )
 
     def _tightened(self) -> bool:
@@ -114,6 +120,24 @@ class Evidence:
         return any(
             value.source + tail in text for text in (self._trusted, *self._results.get(value.token, ()))
         )
+
+    def first_text(self, wanted: Sequence[Value], host: str) -> str:
+        """The text of the turn in which a link's values all first arrived. A link in a later turn may be
+        one that the model made up and had a tool repeat. So may one whose host it wrote beside a value."""
+        api, names = self.conversation.api, {value.token for value in wanted}
+        earlier = takewhile(lambda turn: names.isdisjoint(self._arrived_in(turn)), self._everything)
+        if any(turn.reply.restored and host.lower().encode() in turn.body.lower() for turn in earlier):
+            return ""
+        for turn, messages in self._turns:
+            if here := names.intersection(self._arrived_in(turn)):
+                if here != names or turn.role not in ("system", "user"):
+                    break
+                text = "\n".join(slot.text for slot in (*api.results(messages), *api.texts(messages)))
+                masked = (
+                    self.conversation.history.kept
+                )  # the provider keeps it, and the client did not send it
+                return _unmasked(text, {tokens.ticket(v.token): v for v in wanted}) if masked else text
+        return ""
 
     def suspects(self) -> Callable[[str], bool]:
         return suspects(self.session.policy, Context(issued=self.issued, typed=self._typed))

@@ -17,7 +17,8 @@ def check(document: Document, kinds: dict[str, dict[str, Any]]) -> None:
         _check_kind(document, name, kinds[name])
     known = list(dict.fromkeys([*BUILT_IN_KINDS, *kinds]))
     restore = data.get("restore", {})
-    _check_names(document, ("restore", "text"), restore.get("text", ()), known)
+    for key in ("text", "links"):
+        _check_names(document, ("restore", key), restore.get(key, ()), known)
     _check_hosts(document, ("restore", "hosts"), restore.get("hosts", ()))
     for index, rule in enumerate(restore.get("rules", ())):
         place = ("restore", "rules", index)

@@ -193,6 +193,7 @@ class Restore(Section, frozen=True):
     """Where real values may go.
 
     text: Kinds that are also restored in prose.
+    links: Kinds that are also restored in a link that the model copies, if they first arrived in it.
     default: `deny` restores only what `rules` allow.
     scope: `conversation` refuses values that arrived in other conversations.
     rules: Calls that may get real values.
@@ -207,6 +208,7 @@ class Restore(Section, frozen=True):
     """
 
     text: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
     default: Literal["guarded", "deny"] = "guarded"
     scope: Literal["owner", "conversation"] = "owner"
     rules: tuple[RestoreRule, ...] = ()
