@@ -27,6 +27,7 @@ class Inspector:
             if kind.action == "allow"
         }
         self.allowed = Detector(allowed, prose=False) if allowed else None  # so the audit can count what left
+        self.unstored = {name for name, kind in policy.kinds.items() if kind.action in ("redact", "block")}
         self.prefixes = self.detector.prefixes
         self.notice = notice(policy)
         self.volatile = VolatileLines(policy.prefix.volatile)

@@ -45,7 +45,7 @@ class Caller(msgspec.Struct, frozen=True):
 
 
 class Caches:
-    """What a process remembers to save work. Losing it changes no result."""
+    """What a process remembers to save work. Losing it changes no result, except for `redacted`."""
 
     def __init__(self) -> None:
         self.hashes = HashCache()
@@ -54,7 +54,9 @@ class Caches:
         # By owner and policy: the values restored lately, and those of each conversation.
         self.recent: Cache[tuple[bytes, str], KnownSet] = Cache(256 << 20, KnownSet.size)
         self.known: Cache[tuple[bytes, str, str], KnownSet] = Cache(32 << 20, KnownSet.size)
-        # The same, and a pack's name: the search for its values.
+        # By owner and policy: the redacted and blocked values, which the store may not hold.
+        self.redacted: Cache[tuple[bytes, str], KnownSet] = Cache(64 << 20, KnownSet.size)
+        # By owner, policy, conversation and a pack's name: the search for its values.
         self.packs: Cache[tuple[bytes, str, str, str], Known] = Cache(256 << 20, Known.size)
         # By a policy's inspector and an owner's allowed tokens.
         self.allowing = lru_cache(256)(Inspector.allowing)

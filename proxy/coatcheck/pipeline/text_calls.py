@@ -85,6 +85,5 @@ def text_calls_of(evidence: Evidence, prose: Prose | None) -> TextCalls | None:
     if evidence.conversation.request.structured is not None or not (forms := evidence.forms):
         return None
     has_tokens = any(turn.mentions.tokens for turn in evidence.conversation.everything)
-    policy = evidence.session.policy
-    redacts = any(kind.action in ("redact", "block") for kind in policy.kinds.values())
+    policy, redacts = evidence.session.policy, evidence.session.inspector.unstored
     return TextCalls(evidence, forms, prose) if has_tokens or redacts or policy.tools else None

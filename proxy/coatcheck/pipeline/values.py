@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from coatcheck.masking import parts
 from coatcheck.masking.copies import ClientCopies
+from coatcheck.masking.findings import becomes_known
 from coatcheck.masking.issuer import check_collision
 from coatcheck.masking.known_set import KnownSet
 from coatcheck.pipeline import packs
@@ -29,12 +30,18 @@ async def learn(
 ) -> None:
     """Teach the masker the known values: a conversation's, by their tickets or `packed`, those behind the
     tokens that are `typed` in its `size` bytes of new text, and those that were restored for this owner:
-    into a call in the last day, or ever into prose."""
+    into a call in the last day, or ever into prose. So too those that this process has redacted for them."""
     own = await _of_conversation(session, conversation, tickets) if tickets else _NOTHING
     recent = await _recent(session)
-    values = {**own.newest, **typed, **recent.newest}.values()
+    redacted = await _redacted(session) if session.inspector.unstored else _NOTHING
+    values = {**own.newest, **typed, **recent.newest, **redacted.newest}.values()
     size += session.masker.issuer.files.size
-    searches = [own.search, recent.search, *await packs.searches(session, conversation, packed)]
+    searches = [
+        own.search,
+        recent.search,
+        redacted.search,
+        *await packs.searches(session, conversation, packed),
+    ]
     await session.compute(size, session.masker.learn, values, filter(None, searches))
 
 
@@ -97,6 +104,21 @@ async def _recent(session: Session) -> KnownSet:
         recent = await _with_loaded(session, recent, await vault.recent(session.owner, since), stamp)
         session.caches.recent.put(key, recent)
     return recent
+
+
+async def _redacted(session: Session) -> KnownSet:
+    """After a summary, or where the provider keeps the history, no copy of these comes with a request."""
+    key, kinds = (session.owner, session.policy.fingerprint), session.inspector.unstored
+    held = session.caches.redacted.get(key, _NOTHING)
+    found = (v for v in session.masker.issuer.found.values() if v.kind in kinds and becomes_known(v))
+    new = {v.token: v for v in found if v.token not in held.settled and v.token not in held.newest}
+    if not new:
+        return held
+    grown = await session.compute(_BYTES_A_VALUE * (len(held.settled) + len(new)), held.adding, new, ())
+    if session.caches.redacted.get(key, _NOTHING) is not held:  # another exchange has added its own
+        return await _redacted(session)
+    session.caches.redacted.put(key, grown)
+    return grown
 
 
 async def _with_loaded(

@@ -27,7 +27,8 @@ _TYPES = {"image": "images", "screenshot": "images", "audio": "audio", "video": 
 _FILE = re.compile(
     r"(?:data:(?!text/|application/(?:json|xml|yaml)\b)[^,]{0,150};base64,|(?=\S{24}))[\w+/=\r\n-]*+\Z"
 )
-_NOT_ISSUED = re.compile(r"[@\s]")  # no provider writes these into an id, but a client may
+# What a client may write into an id. A provider writes at most a time, which is no value, or a longer number.
+_NOT_ISSUED = re.compile(r"[@\s]|(?<![^\W_])(?:\d{9,16}|[A-Z]{2}\d{13,})(?![^\W_])")
 _VALUE_KEYS = {"default", "const", "example", "examples", "value", "Value"}  # a parent or sibling names these
 _NAME_KEYS = ("name", "Name", "key", "Key", "label", "field")
 
