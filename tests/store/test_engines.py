@@ -4,8 +4,9 @@ import asyncio
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 
+import apsw
 import pytest
 
 from coatcheck.errors import CoatcheckError
@@ -13,7 +14,7 @@ from coatcheck.store import master, migrations, spending
 from coatcheck.store.chain import link
 from coatcheck.store.database import BadData
 from coatcheck.store.entries import Operated, new_id
-from coatcheck.store.store import open_store
+from coatcheck.store.store import FILE, open_store
 
 META = "INSERT INTO meta VALUES (?, ?)"
 
@@ -167,3 +168,24 @@ def test_a_commit_that_races_the_close_is_written_once(where):
     asyncio.run(main())
     counts = "SELECT count(*), max(audit.seq), max(checkpoints.seq) FROM audit, checkpoints"
     assert run(where, lambda store: store.journal.read(counts)) == [(2, 2, 2)]
+
+
+def test_a_lone_commit_leaves_the_loop_free_while_another_process_writes(where):
+    if where[1]:
+        pytest.skip("Only SQLite has one lock for all writers")
+
+    async def work(store):
+        await store.journal.commit((), entry("first"), alone=True)
+        with closing(apsw.Connection(str(where[0] / FILE))) as other:
+            other.execute("BEGIN IMMEDIATE")
+            waiting = asyncio.create_task(store.journal.commit((), entry("second"), alone=True))
+            await asyncio.sleep(0.05)
+            assert not waiting.done() and await store.audit.count() == 1
+        await waiting
+        with pytest.raises(BadData):
+            await store.journal.commit([(META, [("twice", b"")] * 2)], entry("bad"), alone=True)
+        await store.journal.commit((), entry("third"), alone=True)
+        chains = await store.journal.read("SELECT count(DISTINCT chain), max(seq) FROM audit")
+        return chains, [each.entry.action for each in await store.audit.every()]
+
+    assert run(where, work) == ([(1, 3)], ["first", "second", "third"])

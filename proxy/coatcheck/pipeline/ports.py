@@ -1,6 +1,6 @@
 """What the server gives an exchange: the request, the provider's end and the client's."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -36,6 +36,7 @@ class Incoming(msgspec.Struct):
     billed: bool = False  # it counts against budgets, as a request with rounds always does
     errand: str = ""  # its name, if the request is one
     upload: Upload | None = None
+    alone: Callable[[], bool] = lambda: False  # whether the worker has no other exchange in flight
 
 
 class Answer(Protocol):

@@ -31,6 +31,7 @@ class Recorder:
         self._provider = provider
         self._user = incoming.request.user
         self.owner = session.owner  # of the values that it sends
+        self._alone = incoming.alone
         self._began = time.monotonic()
         self._first_prompt = 0
         self.usage = Usage()  # of all rounds
@@ -86,7 +87,7 @@ class Recorder:
         self, entry: Entry, writes: Writes, manifest: Manifest | None = None, more: Sequence[Write] = ()
     ) -> None:
         store = self._session.store
-        await store.journal.commit([*writes.statements, *more], entry, manifest)
+        await store.journal.commit([*writes.statements, *more], entry, manifest, self._alone())
         store.turns.remember(writes.turns)
 
     def _stamped(self) -> Ended:

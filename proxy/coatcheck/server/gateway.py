@@ -117,9 +117,9 @@ class Gateway:
         request = await work.attempt(
             len(raw) // _PARSED_FASTER, lambda: api.parse(body.parse(raw) if has_body else {}, path)
         )
-        upstreams = (
-            caller.inspector.policy.upstreams or self.policies.get(self.settings.policy).policy.upstreams
-        )
+        upstreams = caller.inspector.policy.upstreams
+        if caller.client and not upstreams:
+            upstreams = self.policies.get(self.settings.policy).policy.upstreams
         anonymous = not caller.client and caller.credential != LOCAL
         if upstreams and anonymous and (more := gateway_credentials(upstreams, headers)):
             caller = replace(caller, credential=" ".join([caller.credential, *more]))
@@ -127,6 +127,7 @@ class Gateway:
         incoming = Incoming(
             ended.id, endpoint.route, api, caller, raw, request, endpoint.rounds, folding, endpoint.billed
         )
+        incoming.alone = lambda: self.in_flight == 1
 
         # A transport's request brings its own upstream, and its own way there.
         if named := scope.get("upstream"):

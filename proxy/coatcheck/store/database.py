@@ -21,13 +21,18 @@ class BadData(StoreError):
     """The database is well, and wrote nothing, because it cannot hold one of the rows."""
 
 
+class Busy(StoreError):
+    """The database wrote nothing, because it was told not to wait."""
+
+
 class Database(Protocol):
     local: bool  # reads are quick enough to run on the event loop
 
     def query(self, sql: str, params: Row = ()) -> list[Row]: ...
 
-    def transact(self, writes: Sequence[Write]) -> list[Row]:
-        """Run all the writes or none, durably, and return the rows of their RETURNING clauses."""
+    def transact(self, writes: Sequence[Write], wait: bool = True) -> list[Row]:
+        """Run all the writes or none, durably, and return the rows of their RETURNING clauses.
+        Unless it may `wait`, for another writer or for a server, it raises `Busy` instead."""
 
     def shrink(self) -> bool:
         """Give some free space back to the file system. True if there is more."""

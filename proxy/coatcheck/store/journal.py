@@ -1,7 +1,8 @@
 """The one way in and out of the database: reads, and writes that share a commit.
 
 While one commit waits for the disk, the next gathers everything that arrives, so a busy proxy
-pays for one sync per batch rather than per request.
+pays for one sync per batch rather than per request. Commits run in a thread, so that the event loop
+goes on. When it has nothing else to do, it commits by itself, which spares waking two threads.
 """
 
 import asyncio
@@ -13,7 +14,7 @@ import msgspec
 
 from coatcheck.meter import on_loop
 from coatcheck.store.chain import CHECKPOINT_SECONDS, Chain
-from coatcheck.store.database import BadData, Database, Row, StoreError, Write
+from coatcheck.store.database import BadData, Busy, Database, Row, StoreError, Write
 from coatcheck.store.entries import Entry
 from coatcheck.store.keys import Keys
 from coatcheck.store.manifest import Manifest
@@ -68,16 +69,25 @@ class Journal:
         return await on_loop(_in_pool, self._thread, lambda: self._database.transact(writes))
 
     async def commit(
-        self, writes: Sequence[Write], entry: Entry | None = None, manifest: Manifest | None = None
+        self,
+        writes: Sequence[Write],
+        entry: Entry | None = None,
+        manifest: Manifest | None = None,
+        alone: bool = False,
     ) -> None:
-        """Return once the writes and the audit entry are durable."""
+        """Return once the writes and the audit entry are durable. A caller is `alone` if nobody else
+        needs the event loop."""
         self._check_process()
-        await on_loop(self._enqueue, _Job(writes, entry, manifest))
+        await on_loop(self._enqueue, _Job(writes, entry, manifest), alone)
 
-    def _enqueue(self, job: _Job) -> asyncio.Future[None]:
+    def _enqueue(self, job: _Job, alone: bool) -> asyncio.Future[None]:
         job.done = asyncio.get_running_loop().create_future()
         self._queue.append(job)
-        self._wake()
+        if alone and not self._busy and self._write(self._queue, self._closing, wait=False):
+            jobs, self._queue = self._queue, []
+            self._finish(jobs)
+        else:
+            self._wake()
         return job.done
 
     def post(self, entry: Entry, writes: Sequence[Write] = ()) -> None:
@@ -123,27 +133,31 @@ class Journal:
         self._write(jobs, sign=self._closing or not jobs)
         loop.call_soon_threadsafe(self._finish, jobs)
 
-    def _write(self, jobs: list[_Job], sign: bool) -> None:
-        """Runs in the writer's thread, which alone changes the chain."""
+    def _write(self, jobs: list[_Job], sign: bool, wait: bool = True) -> bool:
+        """Whether the jobs are settled, as they are unless it may not `wait`. It changes the chain, so
+        only one runs at a time."""
         before = self._chain.position
         failure: Exception | None = None
         try:
             writes = [write for job in jobs for write in job.writes]
             writes += self._chain.append([(job.entry, job.manifest) for job in jobs if job.entry], sign)
             if writes := [write for write in writes if write[1]]:
-                self._database.transact(writes)
+                self._database.transact(writes, wait)
                 self._failure = None
-        except _BAD_DATA as error:
+        except (Busy, *_BAD_DATA) as error:
             self._chain.position, failure = before, error
+            if not wait:
+                return False
             if half := len(jobs) // 2:  # find the job at fault, so that it fails alone
                 self._write(jobs[:half], sign)
                 self._write(jobs[half:], sign)
-                return
+                return True
         except Exception as error:
             self._failure = failure = error
             self._chain = Chain(self._keys)  # nobody knows whether that commit took
         for job in jobs:
             job.failure = failure
+        return True
 
     def _finish(self, jobs: list[_Job]) -> None:
         """Wake those who wait. What nobody waits for is tried again, unless its own data was at fault."""

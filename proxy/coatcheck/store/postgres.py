@@ -14,7 +14,7 @@ import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
 
-from coatcheck.store.database import BadData, Row, StoreError, Write
+from coatcheck.store.database import BadData, Busy, Row, StoreError, Write
 from coatcheck.store.watchdog import Watchdog
 
 SILENT_SECONDS = 35  # longer than a patient transaction waits for a lock
@@ -76,9 +76,11 @@ class Postgres:
         with self._connection() as connection:
             return connection.driver.execute(_numbered(sql), params, binary=True).fetchall()
 
-    def transact(self, writes: Sequence[Write]) -> list[Row]:
+    def transact(self, writes: Sequence[Write], wait: bool = True) -> list[Row]:
         """Group commits lock rows in any order, so two could deadlock. So the first attempt gives up
         on a lock almost at once, and second attempts, which wait, take turns under one advisory lock."""
+        if not wait:
+            raise Busy
         with self._connection(rows=sum([len(runs) for _, runs in writes])) as connection:
             try:
                 return _attempt(connection.driver, _IMPATIENT, writes)

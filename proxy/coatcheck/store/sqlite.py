@@ -9,7 +9,7 @@ from pathlib import Path
 
 import apsw
 
-from coatcheck.store.database import BadData, Row, StoreError, Write
+from coatcheck.store.database import BadData, Busy, Row, StoreError, Write
 
 _BUSY_MS = 20_000
 _SHRINK_PAGES = 500
@@ -74,22 +74,41 @@ class Sqlite:
         return connection
 
     def query(self, sql: str, params: Row = ()) -> list[Row]:
+        """The writer reads too while it is free, since every commit empties the other's page cache."""
+        free = self._lock.acquire(blocking=False)
         try:
-            with self._reading:  # statements that overlap would share one snapshot
-                return self._reader.execute(sql, params).fetchall()
+            return (self._writer if free else self._reader).execute(sql, params).fetchall()
         except _ERRORS as error:
             raise _failure(self._path, error) from None
+        finally:
+            if free:
+                self._lock.release()
 
-    def transact(self, writes: Sequence[Write]) -> list[Row]:
+    def transact(self, writes: Sequence[Write], wait: bool = True) -> list[Row]:
+        if not self._lock.acquire(blocking=wait):
+            raise Busy
         rows: list[Row] = []
         try:
-            with self._lock, self._writer as connection:
+            with self._waiting(wait), self._writer as connection:
                 for sql, runs in writes:
                     rows += connection.executemany(sql, runs)
                 self._check_files()
         except _ERRORS as error:
-            raise _failure(self._path, error) from None
+            raise (
+                Busy if isinstance(error, apsw.BusyError) and not wait else _failure(self._path, error)
+            ) from None
+        finally:
+            self._lock.release()
         return rows
+
+    @contextmanager
+    def _waiting(self, wait: bool) -> Iterator[None]:
+        """Whether the writer waits for other processes meanwhile."""
+        self._writer.set_busy_timeout(_BUSY_MS if wait else 0)
+        try:
+            yield
+        finally:
+            self._writer.set_busy_timeout(_BUSY_MS)
 
     def shrink(self) -> bool:
         try:
@@ -103,11 +122,8 @@ class Sqlite:
                         return True
                 elif 4 * free >= pragma("page_count"):  # a file made without auto_vacuum is rewritten, once
                     self._writer.execute("PRAGMA auto_vacuum = incremental; VACUUM")
-                self._writer.set_busy_timeout(0)  # writers must not queue behind a long read
-                try:
+                with self._waiting(False):  # writers must not queue behind a long read
                     pragma("wal_checkpoint", "truncate")
-                finally:
-                    self._writer.set_busy_timeout(_BUSY_MS)
                 return False
         except _ERRORS as error:
             raise _failure(self._path, error) from None
