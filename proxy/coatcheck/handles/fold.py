@@ -49,6 +49,13 @@ class Handles(msgspec.Struct, frozen=True):
     keys: Keys
     client: str
     tool: str  # the name of the slice tool
+    _sizes: dict[str, int] = {}
+
+    def size(self, text: str) -> int:
+        """In tokens. Tightening and folding ask about the same texts."""
+        if text not in self._sizes:
+            self._sizes[text] = estimate_tokens(text)
+        return self._sizes[text]
 
     @property
     def least_bytes(self) -> int:
@@ -100,7 +107,7 @@ class Handles(msgspec.Struct, frozen=True):
         folds = self._fold_attachments(messages, place, limit or self.policy.handles.files_above_tokens)
         for slot, prefix in results:
             text = slot.text.lstrip().removeprefix(prefix).lstrip() if prefix else slot.text
-            size = estimate_tokens(text)
+            size = self.size(text)
             too_big = size > limit if limit else self.too_big(size, tools.get(slot.name, ""), text, context)
             if not too_big:
                 continue

@@ -37,14 +37,16 @@ def _last_drawn(line: str) -> str:
 
 def quieten(text: str, mark: Callable[[str], str]) -> str:
     """`mark` makes the line that stands for what was left out, from a few words about it."""
-    plain = "\n".join(map(_last_drawn, _COLOUR.sub("", text).split("\n")))
+    plain = _COLOUR.sub("", text)
+    drawn = list(map(_last_drawn, plain.split("\n"))) if "\r" in plain else plain.split("\n")
+    noisy = any(map(_sort, drawn[_LEAST_LINES - 1 :: _LEAST_LINES]))  # a long enough run holds one of these
     lines, counted = list[str](), False
-    for sort, group in groupby(plain.split("\n"), _sort):
+    for sort, group in groupby(drawn, _sort) if noisy else [("", iter(drawn))]:
         run = list(group)
         if sort and len(run) >= _LEAST_LINES:
             # The last says how far the command got.
             run, counted = [mark(f"{len(run) - 1} lines of {sort.replace('_', ' ')} left out"), run[-1]], True
         lines += run
-    if plain != text and not counted:
+    if not counted and "\n".join(drawn) != text:
         lines.append(mark("colours and redrawn lines left out"))
     return "\n".join(lines)

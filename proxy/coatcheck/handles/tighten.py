@@ -5,13 +5,12 @@ handle's description does, so the gate refuses a call that would write one into 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from coatcheck import tokens
-from coatcheck.estimate import estimate_tokens
 from coatcheck.formats import mcp, tight
 from coatcheck.handles.fold import Fold, Handles
 from coatcheck.handles.noise import quieten
@@ -96,11 +95,11 @@ class Tightener:
         source = source_of(call, handles.policy.handles.file_tools)
         if source != "command" and self._will_fold(original, call):
             return False
-        pieces, handle = slot.pieces(), cache(lambda: handles.name(original))
+        pieces, handle = slot.pieces(), handles.name(original)
         texts = whole = [respell(piece.value, source) for piece in pieces]
 
         def mark(words: str) -> str:
-            return f"[Handle {handle()}: {words}]"
+            return f"[Handle {handle}: {words}]"
 
         if self._readable and source != "file" and len(original) >= LEAST_CHARACTERS:
             earlier = self._results_of(call.name)
@@ -108,10 +107,10 @@ class Tightener:
             texts = [earlier.refer(text, mark) for text in texts]
         if (text := "\n".join(texts)) == original or not all(map(str.strip, texts)):
             return False
-        size, kept = estimate_tokens(original), estimate_tokens(text)
+        size, kept = handles.size(original), handles.size(text)
         if len(text) >= len(original) or kept > size or self._will_fold(text, call):
             return False
-        if not _is_sendable(text, original, handle() if texts != whole else ""):
+        if not _is_sendable(text, original, handle if texts != whole else ""):
             return False
         for piece, each in zip(pieces, texts, strict=True):
             piece.value = each
@@ -119,7 +118,7 @@ class Tightener:
             self._spared += size - kept
         else:
             self._folds.append(
-                Fold(Folded(handle=handle(), place=place, tokens=size, kept=kept), original, text)
+                Fold(Folded(handle=handle, place=place, tokens=size, kept=kept), original, text)
             )
         return True
 
@@ -130,7 +129,7 @@ class Tightener:
     def _will_fold(self, text: str, call: Call) -> bool:
         if not self._readable or len(text.encode(errors="replace")) <= self._handles.least_bytes:
             return False
-        return self._handles.too_big(estimate_tokens(text), call.name, text, self._context)
+        return self._handles.too_big(self._handles.size(text), call.name, text, self._context)
 
     def _results_of(self, tool: str) -> Earlier:
         if (earlier := self._earlier.get(tool)) is None:

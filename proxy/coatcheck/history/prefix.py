@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
-from zlib import crc32
 
 import msgspec
 
@@ -11,7 +10,7 @@ from coatcheck.history import bodies
 from coatcheck.history.model import History
 from coatcheck.store.turn import StoredTurn
 from coatcheck.wire.api import Dialogue
-from coatcheck.wire.json import Json, dumps
+from coatcheck.wire.json import Json
 from coatcheck.wire.model import Request
 
 
@@ -33,6 +32,7 @@ class Offer(msgspec.Struct, frozen=True):
 
     notice: str
     tool: Function
+    wording: str  # names both texts
     folding: bool  # whether results may become handles at all
     readable: bool  # and whether the model could read one in answering this request
 
@@ -59,10 +59,7 @@ def choose_additions(
     had_ours = before and before.notice and not before.inline and len(before.head) <= len(request.head)
     has_system = bool(request.head) and request.head[-1].role == "system"
     inline = notice and (request.fixed_head or not (api.always_takes_system or has_system or had_ours))
-    if before and before.notice:
-        wording = before.wording
-    else:
-        wording = f"{crc32(dumps([offer.notice, *offer.tool[1:]])):08x}" if notice else ""
+    wording = before.wording if before and before.notice else offer.wording if notice else ""
     return Additions(offer.notice if notice else "", offer.tool if slices else None, inline, wording)
 
 

@@ -1,5 +1,8 @@
 """What follows from a request and its policy alone, before the store is asked anything."""
 
+from functools import lru_cache
+from zlib import crc32
+
 import msgspec
 
 from coatcheck.handles import slices
@@ -10,6 +13,7 @@ from coatcheck.history.prefix import Function, Offer
 from coatcheck.history.volatile import Volatile, note_index
 from coatcheck.pipeline.session import Session
 from coatcheck.wire.api import Dialogue
+from coatcheck.wire.json import dumps
 from coatcheck.wire.model import Request
 
 
@@ -42,8 +46,14 @@ def set_up(session: Session, api: Dialogue, request: Request, *, folding: bool, 
 
     handles = handles_of(session, api, request)
     tool = Function(handles.tool, slices.DESCRIPTION, slices.PARAMETERS)
-    offer = Offer(session.inspector.notice, tool, folding, ending.readable)
+    notice = session.inspector.notice
+    offer = Offer(notice, tool, _wording(notice), folding, ending.readable)
     return Setup(api, request, root, volatile, ending, offer, handles)
+
+
+@lru_cache
+def _wording(notice: str) -> str:
+    return f"{crc32(dumps([notice, slices.DESCRIPTION, slices.PARAMETERS])):08x}"
 
 
 def handles_of(session: Session, api: Dialogue, request: Request) -> Handles:

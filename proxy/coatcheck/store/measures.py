@@ -1,6 +1,7 @@
 """What each audit entry adds to the totals: a measure, a label and an amount."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
@@ -28,10 +29,10 @@ def values(entry: entries.AnyEntry) -> Iterator[tuple[str, str]]:
 
 
 def measures(entry: entries.AnyEntry) -> Iterator[tuple[str, str, int]]:
-    for fate, kind in values(entry):
-        yield fate, kind, 1
+    for (fate, kind), count in Counter(values(entry)).items():
+        yield fate, kind, count
         if fate == "held":
-            yield "client_held", entry.client, 1
+            yield "client_held", entry.client, count
     if isinstance(entry, Sent):
         yield from _of_round(entry)
     elif isinstance(entry, Ended):

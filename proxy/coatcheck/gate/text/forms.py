@@ -6,24 +6,26 @@ import msgspec
 
 _CUES = (b"SEARCH", b"Action Input", b"Begin Patch", b"```", b"</", b"JSON", b"json", b"listing")
 _MOST_CHARACTERS = 200_000
+# The next three read lower case, and start at the sign before a word: `(?i)\b` is several times slower.
 _ONE_COMMAND = re.compile(
-    r"(?i)\b(?:one|single)\W{1,4}(?:\w+ ){0,2}(?:command|code block)\b(?=(?s:.{0,2000}?)\b(?:execut|run\b))"
-    r"|\b(?:execut\w+|run)\b[^.\n]{0,80}\b(?:one|single) (?:\w+ )?command|suggest (?:\w+ )?shell commands"
-    r"|(?:exactly|only) \W*one\W* (?:bash |shell )(?:command|code block)"
+    r"\W(?:(?:one|single)\W{1,4}(?:\w+ ){0,2}(?:command|code block)\b(?=(?s:.{0,2000}?)\b(?:execut|run\b))"
+    r"|(?:execut\w+|run)\b[^.\n]{0,80}\b(?:one|single) (?:\w+ )?command|suggest (?:\w+ )?shell commands"
+    r"|(?:exactly|only) \W*one\W* (?:bash |shell )(?:command|code block))"
+)
+_ASKS_FOR_JSON = re.compile(
+    r"\W(?:(?:repl[iy]|respon[ds]|answer|output|return|format|emit|produce|odpowie|zwróć)[^.\n]{0,80}\bjson\b"
+    r"|json\b[^.\n]{0,20}\b(?:only|format|output|response))"
+)
+_SPEAKS_OF_TOOLS = re.compile(
+    r"\W(?:(?:tool|function)s?\b[^.\n]{0,120}\b(?:xml|tags?|format)|(?<=<)(?:tool_|function|execute_))"
 )
 _SHELL_FENCE = re.compile(r"```(\w*(?:bash|shell)\w*|z?sh)\b")
 _CODE = re.compile(r"(?s)```(?:py|python|tool_code)\b.{0,2000}?\bObservation\b")
-_ASKS_FOR_JSON = re.compile(
-    r"(?i)\b(?:repl[iy]|respon[ds]|answer|output|return|format|emit|produce|odpowie|zwróć)[^.\n]{0,80}\bJSON\b"
-    r"|\bJSON\b[^.\n]{0,20}\b(?:only|format|output|response)"
-)
-_PARSES_JSON = re.compile(r"(?i)\bJSON (?:instance|blob)\b|code snippet formatted in the following schema")
+_PARSES_JSON = re.compile(r"json(?<!\wjson) (?:instance|blob)\b")
+_IN_A_SCHEMA = "code snippet formatted in the following schema"
 _TAG = re.compile(r"</([\w:.-]{1,64})>")
 _WITH_ARGUMENTS = re.compile(r"<([\w:.-]{1,64})(?:[ =][^<>\n]{0,100})?>\s*<[\w:.-]{1,64}[ =>]")
 _CALL_TAG = re.compile(r"(?:tool|function)_(?:call|use|code)|execute_\w+|bash")
-_SPEAKS_OF_TOOLS = re.compile(
-    r"(?i)\b(?:tool|function)s?\b[^.\n]{0,120}\b(?:XML|tags?|format)|<(?:tool_|function|execute_)"
-)
 
 
 class Forms(msgspec.Struct, frozen=True):
@@ -51,18 +53,23 @@ def may_ask(body: bytes) -> bool:
 def asked_for(prompt: str, has_tools: bool) -> Forms | None:
     """A client that has tools makes its calls with those, and may only want its last reply as JSON."""
     prompt = prompt[:_MOST_CHARACTERS]
+    lower = f" {prompt.lower()}"
     named_json = "JSON" in prompt or "json" in prompt
-    parses_json = named_json and bool(_PARSES_JSON.search(prompt))
+    parses_json = named_json and bool(_IN_A_SCHEMA in lower or _PARSES_JSON.search(lower))
     fences = {"json": "json", "": "json"} if parses_json else {}
-    forms = Forms(fences=fences, json=parses_json or (named_json and bool(_ASKS_FOR_JSON.search(prompt))))
+    forms = Forms(fences=fences, json=parses_json or (named_json and bool(_ASKS_FOR_JSON.search(lower))))
     if not has_tools:
-        tags = frozenset(_TAG.findall(prompt)) if _SPEAKS_OF_TOOLS.search(prompt) else frozenset[str]()
+        tags = (
+            frozenset(_TAG.findall(prompt))
+            if "</" in prompt and _SPEAKS_OF_TOOLS.search(lower)
+            else frozenset[str]()
+        )
         forms = Forms(
             edits="<<<<<<< SEARCH" in prompt or "SEARCH/REPLACE" in prompt,
             patches="*** Begin Patch" in prompt,
             listings="*file listing*" in prompt,
             actions="Action Input:" in prompt,
-            fences=fences | _fences(prompt),
+            fences=fences | _fences(prompt, lower),
             tools=tags & {*_WITH_ARGUMENTS.findall(prompt), *filter(_CALL_TAG.fullmatch, tags)}
             if tags
             else tags,
@@ -72,11 +79,11 @@ def asked_for(prompt: str, has_tools: bool) -> Forms | None:
     return forms if forms.json or forms.runs_tools else None
 
 
-def _fences(prompt: str) -> dict[str, str]:
+def _fences(prompt: str, lower: str) -> dict[str, str]:
     fences = {"diff": "diff"} if "```diff" in prompt and "unified diff" in prompt else {}
     if _CODE.search(prompt):
         fences |= dict.fromkeys(("py", "python", "tool_code"), "code")
-    if ("```" in prompt or "code block" in prompt) and _ONE_COMMAND.search(prompt):
+    if ("```" in prompt or "code block" in prompt) and _ONE_COMMAND.search(lower):
         fences |= dict.fromkeys(("bash", "sh", "shell", *(_SHELL_FENCE.findall(prompt) or [""])), "command")
     return fences
 
