@@ -16,3 +16,12 @@ def test_the_old_list_serves_until_the_new_one_is_ready(tmp_path, monkeypatch):
     may_finish.set()
     held._loaded[str(path), False].reloading.join()
     assert [span.text for span in held.get(str(path)).scan("an oak tree")] == ["oak tree"]
+
+
+def test_a_long_list_of_codes_finds_whole_entries_and_nothing_else(tmp_path):
+    (path := tmp_path / "policy.yaml").write_text("kinds:\n  client: {words: clients.txt}\n")
+    (tmp_path / "clients.txt").write_text("C++\n" + "".join(f"KL-{n * 7}\n" for n in range(30_000)))
+    found = (
+        policies.Policies().get(str(path)).scan("kl-7, KL-8, xKL-14, KL-14x, KL-209993, KL-209994, c++ KL-70")
+    )
+    assert [span.text for span in found] == ["kl-7", "KL-209993", "c++", "KL-70"]

@@ -1,5 +1,6 @@
 """A live policy that is read while cut off stands, and a deliberate edit applies."""
 
+import asyncio
 import itertools
 import os
 from types import SimpleNamespace
@@ -44,9 +45,9 @@ def live(tmp_path, monkeypatch):
         os.utime(tmp_path / name, (0, next(stamps)))
 
     def after(seconds):
-        held.refresh()
+        asyncio.run(held.for_request(path))
         now[0] += seconds
-        return held.get(path).policy
+        return asyncio.run(held.for_request(path)).policy
 
     for name, text in FILES.items():
         write(name, text)

@@ -15,10 +15,12 @@ from coatcheck.detect.rules.names import NAME_PARTS
 from coatcheck.detect.span import Span
 from coatcheck.detect.values import assigned
 from coatcheck.errors import CoatcheckError
+from coatcheck.meter import tick
 from coatcheck.patterns import BadPattern, compile_pattern
 from coatcheck.policy.schema import Kind
 
 _NOT_A_VALUE = ("", "null", "true", "false", "None")
+_MOST_STARTS = 10_000
 _NAME_TAIL = Pattern(r"\d*")
 _UNQUOTED = Pattern(r'[^"\\]+')
 
@@ -32,11 +34,8 @@ class Custom:
                 self.finders.append(partial(_find_pattern, name, _compile(name, kind.pattern)))
             if roster := Roster(kind.words):
                 self.finders.append(partial(_find_listed, name, roster))
-            if words := set(map(_canonical, roster.others)) - {""}:
-                automaton = AhoCorasick(
-                    list(words), implementation=Implementation.ContiguousNFA, store_patterns=False
-                )
-                self.finders.append(partial(_find_words, name, automaton))
+            if words := {word for entry in roster.others if (word := _canonical(entry))}:
+                self.finders.append(partial(_WordList(words).find, name))
             if kind.model and name != "person":
                 raise CoatcheckError(f"kinds.{name}.model: only `person` takes a model")
         self._exceptions = Exceptions(kinds)
@@ -62,6 +61,7 @@ def _find_pattern(kind: str, pattern: Any, haystack: Haystack) -> None:
         if not pattern.search(text):
             continue
         for match in pattern.finditer(text):
+            tick()
             start, end = match.span()
             if '"' in match[0] or "\\" in match[0]:  # a span must not take in the syntax of JSON text
                 for part in _UNQUOTED.re.finditer(haystack.plain, start, end):
@@ -86,11 +86,25 @@ def _find_listed(kind: str, roster: Roster, haystack: Haystack) -> None:
         haystack.add(start, end, kind, _canonical(entry), by_shape=True)
 
 
-def _find_words(kind: str, automaton: AhoCorasick, haystack: Haystack) -> None:
-    text, view = _comparable(haystack.plain), haystack.view
-    for _, start, end in automaton.find_matches_as_indexes(text, overlapping=True):
-        if not (view[start - 1 : start].isalnum() or view[end : end + 1].isalnum()):
-            haystack.add(start, end, kind, text[start:end], by_shape=True)
+class _WordList:
+    """Building an automaton stops every thread, so that of a long list holds only how its words start."""
+
+    def __init__(self, words: set[str]) -> None:
+        width = next((n for n in (None, 12, 8, 6, 4, 3, 2) if len({w[:n] for w in words}) <= _MOST_STARTS), 1)
+        lengths: dict[str, set[int]] = {}
+        for word in words:
+            lengths.setdefault(word[:width], set()).add(len(word))
+        self._words, self._lengths = words, [sorted(each) for each in lengths.values()]
+        self._starts = AhoCorasick(lengths, implementation=Implementation.ContiguousNFA, store_patterns=False)
+
+    def find(self, kind: str, haystack: Haystack) -> None:
+        text, view = _comparable(haystack.plain), haystack.view
+        for index, start, _ in self._starts.find_matches_as_indexes(text, overlapping=True):
+            tick()
+            for length in () if view[start - 1 : start].isalnum() else self._lengths[index]:
+                word, end = text[start : start + length], start + length
+                if len(word) == length and word in self._words and not view[end : end + 1].isalnum():
+                    haystack.add(start, end, kind, word, by_shape=True)
 
 
 def _field_rule(kind: str, fields: tuple[str, ...]) -> Rule:

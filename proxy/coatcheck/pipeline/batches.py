@@ -172,9 +172,14 @@ def _groups(lines: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
 
 async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
     """All of it ends before the first failure is raised."""
-    done = []
-    for outcome in await asyncio.gather(*work, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
-        done.append(outcome)
-    return done
+    tasks = []
+    try:
+        for each in work:
+            tasks.append(asyncio.ensure_future(each))
+            await asyncio.sleep(0)  # other requests get the event loop between any two
+        await asyncio.wait(tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]

@@ -26,6 +26,7 @@ T = TypeVar("T")
 LONG = sys.maxsize  # in place of a size, for work that may take long however little it is given
 _LOOP_SECONDS = 0.003  # of CPU, that an exchange may spend on the event loop
 _LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
+_COSTLY_SECONDS = 0.05  # after so much, even recording the exchange is too much for the loop
 _QUANTUM_SECONDS = 0.005
 _LAST_SHARE_SECONDS = 0.1
 # The event loop waits this long for the interpreter's lock after each of its system calls. Python's
@@ -54,6 +55,12 @@ class Work:
         """Await `steps`, which go on in a thread from their first costly `compute`. So they may
         use the event loop only through `meter.on_loop`, as the store does."""
         return await (steps if isinstance(here.meter, _Job) else _Job(self, steps).drive())
+
+    def run_in_this_thread(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> None:
+        """For a thread of its own, that must give way like the scheduler's."""
+        job = _Job(self, self.compute(0, work, *args, **kwargs))
+        _ring.join(job)
+        job.step_off_loop()
 
     async def compute(self, size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call `work`, which reads about `size` bytes of text."""
@@ -85,7 +92,7 @@ class _Job(Meter):
 
     def __init__(self, work: Work, steps: Coroutine[Any, Any, Any]) -> None:
         self.work = work
-        self.wake: threading.Event
+        self.wake: threading.Event  # set while it is the one that runs
         self.cancelled = False
         self._steps = steps
         self._began = 0.0
@@ -128,22 +135,22 @@ class _Job(Meter):
     @types.coroutine
     def drive(self) -> Generator[Any, Any, Any]:
         """Like `await`, except that it acts on each `Move`."""
-        error = None
-        while True:
-            done, value = self._step(error)
-            if not done and isinstance(value, Move):
+        done, value = (False, Move()) if self.work.seconds > _COSTLY_SECONDS else self._step()
+        while not done:
+            error = None
+            if isinstance(value, Move):
                 done, value = yield from self._in_thread().__await__()
-                if not done:
-                    error = None
-                    continue
-            if done:
-                return value
-            try:
-                error = yield value
-            except BaseException as thrown:
-                error = thrown
+                if done:
+                    break
+            else:
+                try:
+                    yield value
+                except BaseException as thrown:
+                    error = thrown
+            done, value = self._step(error)
+        return value
 
-    def _step(self, error: BaseException | None) -> tuple[bool, Any]:
+    def _step(self, error: BaseException | None = None) -> tuple[bool, Any]:
         """Whether the coroutine has ended, and what it returned or else waits for."""
         outer, here.meter, self._began = here.meter, self, thread_time()
         try:
@@ -154,19 +161,18 @@ class _Job(Meter):
             here.meter, self.work.seconds = outer, self.seconds()
 
     async def _in_thread(self) -> tuple[bool, Any]:
-        self.wake = threading.Event()
         _ring.join(self)
         try:
-            return await asyncio.get_running_loop().run_in_executor(_ring.threads, self._step_off_loop)
+            return await asyncio.get_running_loop().run_in_executor(_ring.threads, self.step_off_loop)
         except BaseException:
             _ring.cancel(self)
             raise
 
-    def _step_off_loop(self) -> tuple[bool, Any]:
+    def step_off_loop(self) -> tuple[bool, Any]:
         self.off_loop = True
         try:
             _ring.wait(self)
-            return self._step(None)
+            return self._step()
         finally:
             self.off_loop, self.due = False, math.inf
             _ring.leave(self)
@@ -187,6 +193,7 @@ class _Ring:
         self._usual_switch = 0.0
 
     def join(self, job: _Job) -> None:
+        job.wake = threading.Event()
         with self._lock:
             if not self.jobs:
                 self._usual_switch = sys.getswitchinterval()

@@ -47,7 +47,7 @@ def _lacks(old: Policy, new: Policy) -> bool:
         if isinstance(before, (list, tuple)):
             # A new rule or upstream that lacks its last key is wider than was meant.
             widens = any(isinstance(item, dict) and item not in before for item in after)
-            return widens or not set(map(str, before)) <= set(map(str, after))
+            return widens or not {str(item) for item in before} <= {str(item) for item in after}
         return not stating(old, keys) <= stating(new, keys) or str(before).startswith(str(after))
 
     return lacks(msgspec.to_builtins(old), msgspec.to_builtins(new), ())

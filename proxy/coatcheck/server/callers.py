@@ -44,12 +44,16 @@ class Callers:
             self._names = {each.name for each in every}
             self._read_at = time.monotonic()
         if not (ours or self._named):
-            return Caller("", " ".join(sorted(set(keys))), self._policies.get(self._default_policy))
+            return Caller(
+                "", " ".join(sorted(set(keys))), await self._policies.for_request(self._default_policy)
+            )
         if not ours or not (client := self._named.get(ours)):
             raise stranger()
         try:
             policy = client.policy or self._default_policy
-            caller = Caller(client.name, "", self._policies.get(policy, client=bool(client.policy)))
+            caller = Caller(
+                client.name, "", await self._policies.for_request(policy, client=bool(client.policy))
+            )
             if caller.tokens_of != client.name and caller.tokens_of not in self._names:
                 # A search of the audit log tries each client's tokens, and would miss these.
                 raise CoatcheckError(f"It shares tokens, and there is no client named {caller.tokens_of}.")

@@ -1,7 +1,10 @@
 """The policies in force. Each follows its files, and an invalid edit leaves the old one in force."""
 
+import asyncio
 import logging
+import math
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Thread
@@ -9,6 +12,7 @@ from threading import Thread
 from coatcheck.documents.jobs import ocr_warning
 from coatcheck.errors import CoatcheckError
 from coatcheck.masking.inspector import Inspector
+from coatcheck.pipeline.scheduler import LONG, Work
 from coatcheck.policy import Policy, edits, load_policy
 from coatcheck.server import logs
 
@@ -25,13 +29,16 @@ class _Loaded:
     edited: Policy | None = None  # read from edited files, and in force from `due`
     due: float = 0.0
     reloading: Thread | None = None
+    awaited_until: float = 0.0
 
 
 class Policies:
     def __init__(self) -> None:
         self._loaded: dict[tuple[str, bool], _Loaded] = {}
+        self._first_reading = defaultdict[tuple[str, bool], asyncio.Lock](asyncio.Lock)
 
     def get(self, name: str, client: bool = False) -> Inspector:
+        """The one in force. If its files have changed, a thread starts to read them."""
         loaded = self._loaded.get((name, client))
         if loaded is None:
             policy = load_policy(name, client=client)
@@ -41,12 +48,23 @@ class Policies:
             return loaded.inspector
         stamps = {path: _stamp(path) for path in loaded.stamps}
         if stamps != loaded.stamps or (loaded.edited and time.monotonic() >= loaded.due):
-            size = sum(stamp[1] for stamp in stamps.values() if stamp)
-            loaded.reloading = Thread(target=_reload, args=(loaded, name, client, stamps), daemon=True)
+            small = sum(stamp[1] for stamp in stamps.values() if stamp) < _SMALL_BYTES
+            loaded.awaited_until = time.monotonic() + _PATIENCE_SECONDS * small
+            job = _reload, loaded, name, client, stamps
+            loaded.reloading = Thread(target=_work().run_in_this_thread, args=job, daemon=True)
             loaded.reloading.start()
-            # A small edit applies to this very request. A long list must not hold requests up.
-            if size < _SMALL_BYTES:
-                loaded.reloading.join(_PATIENCE_SECONDS)
+        return loaded.inspector
+
+    async def for_request(self, name: str, client: bool = False) -> Inspector:
+        """The same, without holding up the event loop for a first reading. A small edit applies to this
+        very request, but a long list must not hold requests up."""
+        if (name, client) not in self._loaded:
+            async with self._first_reading[name, client]:
+                return await _work().compute(LONG, self.get, name, client)
+        self.get(name, client)
+        loaded = self._loaded[name, client]
+        while loaded.reloading and loaded.reloading.is_alive() and time.monotonic() < loaded.awaited_until:  # noqa: ASYNC110
+            await asyncio.sleep(0.002)
         return loaded.inspector
 
     def drop_cached(self) -> None:
@@ -57,6 +75,10 @@ class Policies:
         """Check for edits between requests, so that an edit's settling time starts at once."""
         for name, client in list(self._loaded):
             self.get(name, client)
+
+
+def _work() -> Work:
+    return Work("policies", math.inf)
 
 
 def _reload(loaded: _Loaded, name: str, client: bool, stamps: Stamps) -> None:

@@ -7,6 +7,7 @@ from itertools import accumulate, compress, product
 
 from coatcheck.detect.names.spelling import uninflect
 from coatcheck.detect.reading import fold, undisguise
+from coatcheck.meter import tick
 
 _MOST_WORDS = 5
 _GAP = r"(?:\s{1,3}|[-']|(?<=\b[a-z])\. ?)"
@@ -23,6 +24,7 @@ class Roster:
         self._entries: dict[str, str] = {}  # by their words, sorted
         self._words: set[str] = set()
         for entry in entries:
+            tick()
             if _ENTRY.fullmatch(plain := fold(undisguise(entry.strip())).lower()):
                 words = sorted(plain.encode().translate(_SPACED).decode().split())
                 self._entries.setdefault(" ".join(words), entry)
@@ -42,6 +44,7 @@ class Roster:
             return
         letters = accumulate(map(len, words), initial=0)
         for index, before in compress(enumerate(letters), map(listed.__contains__, words)):
+            tick()
             yield from self._starting(view, text, before + index, words[index])
 
     def _read(self, word: str) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 from coatcheck.detect.reading import well_formed
 from coatcheck.detect.rule import Haystack
 from coatcheck.errors import CoatcheckError
+from coatcheck.meter import tick
 
 _WINDOW, _OVERLAP = 256, 32  # tokens. A long text's windows overlap, so that none cuts a name.
 _FILES = ("model.onnx", "config.json", "tokenizer.json")
@@ -54,6 +55,7 @@ class Transformer:
     def _names(self, text: str) -> Iterator[tuple[int, int]]:
         first = self._tokenizer.encode(well_formed(text))
         for window in first, *first.overflowing:
+            tick()
             for personal, run in groupby(self._words(window), lambda word: word[0]):
                 if personal:
                     words = list(run)
