@@ -1,6 +1,5 @@
 """A live policy that is read while cut off stands, and a deliberate edit applies."""
 
-import asyncio
 import itertools
 import os
 from types import SimpleNamespace
@@ -44,10 +43,16 @@ def live(tmp_path, monkeypatch):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         os.utime(tmp_path / name, (0, next(stamps)))
 
+    def reloaded():
+        held.get(path)
+        if thread := held._loaded[path, False].reloading:
+            thread.join()
+        return held._loaded[path, False].inspector.policy
+
     def after(seconds):
-        asyncio.run(held.for_request(path))
+        reloaded()
         now[0] += seconds
-        return asyncio.run(held.for_request(path)).policy
+        return reloaded()
 
     for name, text in FILES.items():
         write(name, text)

@@ -68,7 +68,7 @@ class Policies:
         return loaded.inspector
 
     def drop_cached(self) -> None:
-        for loaded in self._loaded.values():
+        for loaded in list(self._loaded.values()):
             loaded.inspector.drop_cached()
 
     def refresh(self) -> None:

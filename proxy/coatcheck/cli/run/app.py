@@ -97,7 +97,7 @@ class App:
         if endpoint is None:
             return await self._gateway.refuse_unserved(scope, receive, send)
         settings = self._gateway.settings
-        inspector = self._gateway.policies.get(settings.policy)
+        inspector = await self._gateway.policies.for_request(settings.policy)
         if self._launch.headers and not inspector.policy.upstreams:
             inspector = _passing(inspector, scope["upstream"] or settings.upstream, self._launch.headers)
         scope["caller"] = Caller("", LOCAL, inspector)
