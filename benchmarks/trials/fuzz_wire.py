@@ -6,35 +6,25 @@ JSON. A finding is an internal error, or an address that left from a field which
 
 import asyncio
 import copy
+import itertools
 import json
 import logging
 import random
 import tempfile
-from base64 import b64encode
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import atheris
+import httpx2
 
-from coatcheck.errors import Refused
-from coatcheck.pipeline.exchange import Exchange
-from coatcheck.pipeline.ports import Incoming
-from coatcheck.pipeline.session import Caches, Caller, Session
-from coatcheck.server import body
+from coatcheck.server.gateway import Gateway
 from coatcheck.server.policies import Policies
-from coatcheck.store.entries import new_id
+from coatcheck.server.settings import Settings
 from coatcheck.store.store import open_store
+from coatcheck.transport.embedded import Embedded
 from coatcheck.wire import marks
-from coatcheck.wire.anthropic import Anthropic
-from coatcheck.wire.anthropic.clouds import OnBedrock
-from coatcheck.wire.chat import Chat
-from coatcheck.wire.framing import Event
-from coatcheck.wire.gemini import CountTokens, CreateCache, Embed, Gemini
-from coatcheck.wire.plain import Embeddings
-from coatcheck.wire.rerank import Rerank
-from coatcheck.wire.responses import Responses
-from coatcheck.wire.sse import SERVER_SENT_EVENTS
+from tests.support import fake_clouds
 from tests.support.agents import STATELESS, tool
 from tests.support.cloud_agents import GeminiAgent
 from tests.support.provider import Provider
@@ -43,9 +33,15 @@ from tests.support.values import orders_json, tokens
 
 MAIL = "write to ops@corp.test now"
 TOKEN = "<token>"  # in a reply, it stands for the first token of the request
-APIS = {"chat": Chat(), "responses": Responses(), "messages": Anthropic(), "embeddings": Embeddings()}
-APIS |= {"gemini": Gemini(), "gemini stream": Gemini(stream=True), "bedrock": OnBedrock(stream=True)}
-APIS |= {"count": CountTokens(), "cache": CreateCache(), "embed": Embed(), "rerank": Rerank()}
+ROUTES = {name: f"/v1/{name}" for name in ("responses", "messages", "embeddings", "rerank")} | {
+    "chat": "/v1/chat/completions",
+    "gemini": "/v1beta/models/m:generateContent",
+    "gemini stream": "/v1beta/models/m:streamGenerateContent?alt=sse",
+    "count": "/v1beta/models/m:countTokens",
+    "embed": "/v1beta/models/m:embedContent",
+    "cache": "/v1beta/cachedContents",
+    "bedrock": "/model/m/invoke-with-response-stream",
+}
 # What the provider itself issued, and must get back unchanged.
 OPAQUE = {
     "id",
@@ -68,8 +64,10 @@ WORDS = sorted(
 )
 
 _folder = tempfile.TemporaryDirectory(dir="/dev/shm")
-_store, _caches, _loop = open_store(Path(_folder.name)), Caches(), asyncio.new_event_loop()
-_policies = Policies()
+_data, _loop = Path(_folder.name), asyncio.new_event_loop()
+_store, _policies = open_store(_data), Policies()
+_gateways = [Gateway(Settings(_data, policy=name), _store, _policies) for name in ("default", "support")]
+_callers = itertools.count()
 _failures: list[dict] = []
 logging.getLogger("coatcheck").addFilter(lambda record: _failures.append(record.fields))
 
@@ -78,7 +76,7 @@ def seeds() -> list[bytes]:
     """What the official SDKs send, with each kind of reply."""
     provider, found = Provider(), [["embeddings", {"model": "m", "input": [MAIL]}, {"data": []}]]
     content = {"role": "user", "parts": [{"text": MAIL}]}
-    found += [[name, {"contents": [content]}, {}] for name in ("count", "cache")]
+    found += [[name, {"contents": [content]}, {"name": "cachedContents/a"}] for name in ("count", "cache")]
     found += [["embed", {"content": content}, {}], ["rerank", {"query": MAIL, "documents": [MAIL]}, {}]]
     calls = [("send", {"to": TOKEN}), ("fetch_slice", {"handle": "w-2aaaaaaaaaaa"})]
     for kind_name, kind in (STATELESS | {"gemini": GeminiAgent}).items():
@@ -153,70 +151,39 @@ def _leaks(node: object, path: str = "") -> list[str]:
     return [path] if MAIL in str(node) else []
 
 
-class Ends:
-    """Both ends of an exchange: the provider, its answer, and the client."""
-
-    name, tools, status, headers, streaming = "fuzz", True, 200, (), False
-
-    def __init__(self, reply: object) -> None:
-        self.sent: list[bytes] = []
-        self._reply = json.dumps(reply)
-
-    @asynccontextmanager
-    async def send(self, sent: bytes):
-        self.sent.append(sent)
-        yield self
-
-    async def read(self) -> bytes:
-        return self._reply.replace(TOKEN, [*tokens(self.sent[-1].decode(), "email"), ""][0]).encode()
-
-    async def chunks(self):
-        yield await self.read()
-
-    async def events(self, framing):
-        events = json.loads(await self.read())
-        for event in events if isinstance(events, list) else ():
-            if isinstance(event, list) and len(event) == 2:
-                name, data = event
-                data = data if isinstance(data, str) else json.dumps(data)
-                if framing is not SERVER_SENT_EVENTS:
-                    name, data = "chunk", json.dumps({"bytes": b64encode(data.encode()).decode()})
-                yield Event(str(name), data)
-
-    async def start(self, *_: object) -> None:
-        self.streaming = True
-
-    def write(self, _: bytes) -> None:
-        pass
-
-    def hush(self) -> None:
-        pass
-
-    async def respond(self, *_: object) -> None:
-        pass
-
-    end = drain = respond
+def _spoken(name: str, reply: object) -> bytes:
+    """A list is the events of a stream."""
+    if not isinstance(reply, list):
+        return json.dumps(reply).encode()
+    events = [event for event in reply if isinstance(event, list) and len(event) == 2]
+    if name == "bedrock":
+        return b"".join(fake_clouds.chunk(data) for _, data in events)
+    lines = ((event, data if isinstance(data, str) else json.dumps(data)) for event, data in events)
+    return "".join(f"event: {event}\ndata: {data}\n\n" for event, data in lines).encode()
 
 
 def run(data: bytes) -> None:
     if not data.strip():  # the first inputs that libFuzzer tries
         return
     name, request, reply = json.loads(data)
-    raw, api, ends = json.dumps(request).encode(), APIS[name], Ends(reply)
-    caller = Caller("", new_id(), _policies.get("support" if len(raw) % 2 else "default"))
-    rounds = name not in ("embeddings", "count", "embed", "rerank")
+    raw, sent, endings = json.dumps(request).encode(), [], []
+
+    def answer(asked: httpx2.Request) -> httpx2.Response:
+        sent.append(asked.content)
+        token = [*tokens(asked.content.decode(), "email"), ""][0]
+        return httpx2.Response(
+            200, content=_spoken(name, json.loads(json.dumps(reply).replace(TOKEN, token)))
+        )
+
+    gateway, headers = _gateways[len(raw) % 2], {"authorization": f"Bearer {next(_callers)}"}
+    gateway.observers = [endings.append]
+    client = httpx2.AsyncClient(transport=Embedded(gateway, httpx2.MockTransport(answer)), headers=headers)
     for _ in ("as new", "from the store"):
-        with suppress(Refused):
-            incoming = Incoming(
-                new_id(), name, api, caller, raw, api.parse(body.parse(raw), {"model": "m"}), rounds
-            )
-            session = _loop.run_until_complete(Session.start(incoming.id, _store, _caches, caller, ""))
-            exchange = Exchange(session, incoming, ends, ends)
-            with suppress(ConnectionAbortedError):
-                _loop.run_until_complete(exchange.run())
-            ended = exchange.ended
-            assert ended.code != "internal_error", f"{_failures[-1]['where'][-1]} {_failures[-1]['type']}"
-            assert MAIL[9:-4] not in ended.message, "an error quotes a value"
+        with suppress(httpx2.TransportError):  # a stream that was cut off
+            _loop.run_until_complete(client.post(f"http://fuzz.invalid{ROUTES[name]}", content=raw))
+    for ended in endings:
+        assert ended.code != "internal_error", f"{_failures[-1]['where'][-1]} {_failures[-1]['type']}"
+        assert MAIL[9:-4] not in ended.message, "an error quotes a value"
     _failures.clear()
-    for path in _leaks([json.loads(sent) for sent in ends.sent[:1]]):
+    for path in _leaks([json.loads(body) for body in sent[:1]]):
         raise AssertionError(f"leak {name} {path[-40:]}")
