@@ -161,20 +161,20 @@ def frame(data: Json, event: str = "") -> bytes:
     return (b"event: %b\n" % event.encode() if event else b"") + b"data: %b\n\n" % dumps(data)
 
 
-def as_it_came(data: str, event: str = "") -> bytes:
-    """The frame of an event that needs no change. A line break in JSON is only white space."""
-    data = data.replace("\n", " ")
-    return (f"event: {event}\ndata: {data}\n\n" if event else f"data: {data}\n\n").encode()
+def as_they_came(lines: list[str], event: str = "") -> bytes:
+    """The frames of events that need no change. A line break in JSON is only white space."""
+    opening = f"event: {event}\ndata: " if event else "data: "
+    return "".join([opening + line.replace("\n", " ") + "\n\n" for line in lines]).encode()
 
 
-def leading(events: deque[Event], decode: Callable[[str], T]) -> tuple[list[T], bytes]:
-    """Take events from the front while they decode. Also returns their frames, as they came."""
-    decoded, lines = [], []
+def leading(events: deque[Event], decode: Callable[[str], T]) -> tuple[list[T], list[str]]:
+    """Take events from the front while they decode. Also returns their data, as it came."""
+    decoded, taken = [], []
     with suppress(msgspec.DecodeError, RecursionError):
-        while events and "\n" not in (data := events[0].data):
-            decoded.append(decode(data))
-            lines.append(f"data: {events.popleft().data}\n\n")
-    return decoded, "".join(lines).encode()
+        while events:
+            decoded.append(decode(events[0].data))
+            taken.append(events.popleft().data)
+    return decoded, taken
 
 
 def count(node: Json, key: str) -> int:

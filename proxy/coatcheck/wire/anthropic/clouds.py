@@ -3,6 +3,7 @@
 import binascii
 import re
 from base64 import b64encode
+from collections import deque
 from collections.abc import Mapping
 
 import msgspec
@@ -12,7 +13,7 @@ from coatcheck.wire import eventstream
 from coatcheck.wire.anthropic.reply import AnthropicRelay
 from coatcheck.wire.anthropic.request import Anthropic
 from coatcheck.wire.api import malformed
-from coatcheck.wire.framing import Framing
+from coatcheck.wire.framing import Event, Framing
 from coatcheck.wire.json import Json, dig, dumps, load_body
 from coatcheck.wire.model import Messages, Request, Usage, Verdict
 from coatcheck.wire.relay import Prose, Relay, UpstreamError, invalid, read
@@ -39,6 +40,10 @@ class _Chunk(msgspec.Struct, gc=False):
 
 
 _read_chunk = msgspec.json.Decoder(_Chunk).decode
+
+
+def _unwrapped(data: str) -> str:
+    return _read_chunk(data).bytes.decode(errors="replace")
 
 
 def signing_name(host: str) -> str:
@@ -106,13 +111,17 @@ class _BinaryRelay(AnthropicRelay):
     framing = Framing(_STREAM, _STREAM.encode(), eventstream.FrameReader, _PADDING)
     _metrics: Json = None  # they come in the last event, and some clients read their usage there
 
+    def pass_words(self, events: deque[Event]) -> bytes:
+        lines = self._take_words(events, _unwrapped)
+        return b"".join([eventstream.frame(_CHUNK, line.encode()) for line in lines])
+
     def feed(self, event: str, data: str) -> bytes:
         if event.startswith(eventstream.FAILURE):
             raise UpstreamError(_exception(event[1:], data.encode()))
         if event != "chunk":
             return b""
         try:
-            data = _read_chunk(data).bytes.decode(errors="replace")
+            data = _unwrapped(data)
         except (ValueError, RecursionError):
             raise invalid() from None
         if _METRICS in data:

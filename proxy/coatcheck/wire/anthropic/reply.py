@@ -1,28 +1,53 @@
 """Messages replies, whole and streamed."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
 
 from coatcheck.errors import Refused
 from coatcheck.wire.anthropic import shapes
 from coatcheck.wire.anthropic.citations import Documents
 from coatcheck.wire.call import Call
+from coatcheck.wire.framing import Event
 from coatcheck.wire.json import Json, dig, dumps, loads, objects, without_constants, without_halves
 from coatcheck.wire.model import Choice, Messages, Reply, Usage, Verdict, without
 from coatcheck.wire.relay import (
     Relay,
     UpstreamError,
-    as_it_came,
+    as_they_came,
     conform,
     count,
     cut_off,
     frame,
     invalid,
+    leading,
     read,
 )
 
 # By a delta's type: the field whose text it adds to. Any other delta replaces its fields.
 _PIECES = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
+
+
+class _Text(msgspec.Struct, tag="text_delta", forbid_unknown_fields=True, gc=False):
+    text: str
+
+
+class _Thinking(msgspec.Struct, tag="thinking_delta", forbid_unknown_fields=True, gc=False):
+    text: str = msgspec.field(name="thinking")
+
+
+class _Words(msgspec.Struct, gc=False):
+    """An event that only adds words, as nearly all do."""
+
+    type: Literal["content_block_delta"]
+    index: int
+    delta: _Text | _Thinking
+
+
+_read_words = msgspec.json.Decoder(_Words).decode
 
 
 def calls_of(blocks: list[dict[str, Json]]) -> list[Call]:
@@ -89,6 +114,18 @@ class AnthropicRelay(Relay):
         self._body, self._usage, self.done = body, body.get("usage") or {}, True
         self._blocks = dict(enumerate(map(_Block, body["content"])))
 
+    def pass_words(self, events: deque[Event]) -> bytes:
+        return as_they_came(self._take_words(events, str), "content_block_delta")
+
+    def _take_words(self, events: deque[Event], unwrap: Callable[[str], str]) -> list[str]:
+        def take(data: str) -> None:
+            words = _read_words(unwrap(data))
+            if (block := self._blocks.get(words.index)) is None or block.index != words.index:
+                raise msgspec.DecodeError  # it is held, or has another index for the client
+            block.pieces["text" if type(words.delta) is _Text else "thinking"].append(words.delta.text)
+
+        return [] if self.prose else leading(events, take)[1]
+
     def _feed(self, event: str, data: str) -> bytes:
         payload = read(data)
         kind = payload.get("type")
@@ -148,7 +185,7 @@ class AnthropicRelay(Relay):
         if delta and "citation" in delta:
             payload["delta"] = delta | {"citation": self._citation(delta["citation"])}
         elif kind == "content_block_delta" and block.index == index and not self.prose:
-            return as_it_came(data, kind)
+            return as_they_came([data], kind)
         payload["index"] = block.index
         if kind == "content_block_stop":
             return self._close(block, block.index, payload) + frame(payload, kind)

@@ -14,7 +14,17 @@ from coatcheck.wire.json import Json, dumps, loads, objects
 from coatcheck.wire.model import Choice, Messages, Reply, Request, Slot, Usage, Verdict, without
 from coatcheck.wire.offsets import Alignment
 from coatcheck.wire.openai import joined_usage, read_usage
-from coatcheck.wire.relay import Prose, Relay, UpstreamError, conform, cut_off, frame, leading, read
+from coatcheck.wire.relay import (
+    Prose,
+    Relay,
+    UpstreamError,
+    as_they_came,
+    conform,
+    cut_off,
+    frame,
+    leading,
+    read,
+)
 
 _COUNTS = ("prompt_tokens", "completion_tokens")
 _CALL_KEYS = ("tool_calls", "function_call")
@@ -64,11 +74,11 @@ class ChatRelay(Relay):
     def pass_words(self, events: deque[Event]) -> bytes:
         if not self._flowing:
             return b""
-        chunks, frames = leading(events, _read_words)
+        chunks, lines = leading(events, _read_words)
         deltas = [chunk.choices[0].delta for chunk in chunks]
         self._buffers[0].deltas += deltas
         self._said[0] += [text for delta in deltas if (text := delta.get("content"))]
-        return frames
+        return as_they_came(lines)
 
     def _feed(self, event: str, data: str) -> bytes:
         if data == "[DONE]":

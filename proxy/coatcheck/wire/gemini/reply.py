@@ -25,6 +25,7 @@ from coatcheck.wire.relay import (
     Prose,
     Relay,
     UpstreamError,
+    as_they_came,
     conform,
     count,
     cut_off,
@@ -120,12 +121,12 @@ class GeminiRelay(Relay):
     def pass_words(self, events: deque[Event]) -> bytes:
         if not self._flowing:
             return b""
-        chunks, frames = leading(events, _read_words)
-        parts = [{"text": chunk.candidates[0].content.parts[0].text} for chunk in chunks]
-        self._buffers[0].parts += parts
-        self._buffers[0].passed += len(parts)
-        self._given[0] += parts
-        return frames
+        chunks, lines = leading(events, _read_words)
+        if text := "".join([chunk.candidates[0].content.parts[0].text for chunk in chunks]):
+            self._buffers[0].parts.append({"text": text})
+            self._buffers[0].passed += 1
+            self._given[0].append({"text": text})
+        return as_they_came(lines)
 
     def _feed(self, event: str, data: str) -> bytes:
         chunk = read(data)

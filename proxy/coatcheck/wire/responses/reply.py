@@ -11,7 +11,7 @@ from coatcheck.errors import Refused
 from coatcheck.wire.json import Json, dig, dumps, objects
 from coatcheck.wire.model import Choice, Messages, Reply, Request, Usage, Verdict, without
 from coatcheck.wire.openai import joined_usage, read_usage
-from coatcheck.wire.relay import Prose, Relay, UpstreamError, as_it_came, conform, cut_off, frame, read
+from coatcheck.wire.relay import Prose, Relay, UpstreamError, as_they_came, conform, cut_off, frame, read
 from coatcheck.wire.responses import events, shapes
 from coatcheck.wire.responses.calls import arguments_key, calls_of, id_of, with_arguments
 
@@ -54,7 +54,7 @@ class ResponsesRelay(Relay):
         kind = payload["type"] = str(payload.get("type") or event)
         if kind in _WORDS and self._is_in_place(payload):
             self._sequence += 1
-            return as_it_came(data, kind)
+            return as_they_came([data], kind)
         shapes.check_event(kind, payload)
         if kind in _ENDINGS:
             self._ending, self.done = payload, True
