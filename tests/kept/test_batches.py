@@ -249,3 +249,12 @@ def test_a_results_output_counts_towards_the_budget_once(connect, start, provide
 def test_an_empty_upload_is_called_empty(make_agent):
     with pytest.raises(API_ERRORS, match="the file is empty"):
         make_agent("chat", False).sdk.files.create(file=("a.txt", b""), purpose="user_data")
+
+
+def test_a_header_names_the_end_user_of_an_upload(make_agent, provider):
+    agent = make_agent("responses", False, tools=[("pay", SCHEMA)], user="ola")
+    file = agent.sdk.files.create(
+        file=("a.txt", card().encode()), purpose="user_data", extra_headers={"X-Coatcheck-User": "ola"}
+    )
+    provider.will(call("pay", card=token(provider.contents[file.id].decode(), "k")))
+    assert agent.say([{"type": "input_file", "file_id": file.id}]).calls == [("pay", PAID)]

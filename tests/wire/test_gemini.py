@@ -344,3 +344,21 @@ def test_any_field_of_another_type_is_masked_or_refused(proxy, provider):
                 assert reply.status_code in (200, 400), (key, holder[key])
             holder[key] = kept
     assert "a@corp.test" not in provider.everything
+
+
+def test_a_header_names_the_end_user(start, provider):
+    def ask(user, text):
+        body = {
+            "contents": [{"role": "user", "parts": [{"text": text}]}],
+            "tools": [{"functionDeclarations": [{"name": "pay"}]}],
+        }
+        headers = {"x-goog-api-key": "k", "x-coatcheck-user": user}
+        return httpx2.post(f"{proxy.origin}/v1beta/models/m:generateContent", json=body, headers=headers).text
+
+    proxy = start()
+    ask("ann", f"My card is {card()}.")
+    assert "x-coatcheck-user" not in provider.last.headers
+    provider.default = call("pay", card=token(provider.last.text, "k"))
+    assert [card() in ask(user, "Pay.") for user in ("bob", "ann")] == [False, True]
+    assert proxy.cli("forget", "--user", "ann", "--yes").exit_code == 0
+    assert card() not in ask("ann", "Pay.")

@@ -91,6 +91,7 @@ class _Outgoing:
         errand, api, name = self._errand, APIS[line.route], entries.new_id()
         caller, provider = errand.incoming.caller, errand.provider
         request = await work.compute(len(text), api.parse, line.body)
+        request.user = request.user or errand.incoming.request.user
         if not provider.serves(api, api.routed_model(request)):
             raise Refused("no_upstream", "The policy sends its model to another upstream than the batch.")
         own = errand.session

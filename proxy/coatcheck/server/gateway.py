@@ -117,6 +117,8 @@ class Gateway:
         request = await work.attempt(
             len(raw) // _PARSED_FASTER, lambda: api.parse(body.parse(raw) if has_body else {}, path)
         )
+        if not request.user and (user := headers.get("x-coatcheck-user")):
+            request.user = user.encode("latin-1").decode(errors="replace")
         upstreams = caller.inspector.policy.upstreams
         if caller.client and not upstreams:
             upstreams = self.policies.get(self.settings.policy).policy.upstreams
