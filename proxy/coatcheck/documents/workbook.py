@@ -81,7 +81,7 @@ def _formats(archive: Archive, epoch: datetime) -> dict[str, Format]:
 
 
 def _string(element: Element) -> str:
-    text = "".join(run.text or "" for path in ("t", "r/t") for run in element.findall(path))
+    text = "".join([run.findtext("t", "") for run in (element, *element.findall("r"))])
     return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text)
 
 
