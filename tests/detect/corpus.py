@@ -68,6 +68,9 @@ LAYOUTS = {
     ),
     "python": repr,
     "yaml": yaml.safe_dump,
+    "yaml braces": lambda rows: yaml.safe_dump(
+        [{"name": k, "value": v} for row in rows for k, v in row.items()], default_flow_style=None
+    ),
     "toml": lines(lambda _: "", lambda row: "[[user]]\n" + "".join(f'{k} = "{v}"\n' for k, v in row.items())),
     "xml": lines(
         lambda _: "<users>\n",

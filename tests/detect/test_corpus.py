@@ -2,14 +2,30 @@
 
 from collections import Counter
 
+import pytest
+
+from coatcheck.detect import KINDS, Detector, records, tables
+from coatcheck.policy.schema import Kind
 from tests.detect.corpus import documents
 from tests.detect.marked import masked
 
 
-def test_nearly_every_value_is_hidden_in_every_layout():
+def leaking(count):
+    """The layouts in which more than 1% of the values are left."""
+    scan = Detector(dict.fromkeys(KINDS, Kind()), prose=False).scan
     total, left = Counter(), Counter()
-    for layout, text, values in documents(seed=1, count=700):
-        shown = masked(text)
+    for layout, text, values in documents(seed=1, count=count):
+        shown = masked(text, scan(text))
         total[layout] += len(values)
         left[layout] += sum(value in shown for value in values)
-    assert {layout: count for layout, count in left.items() if count > 0.01 * total[layout]} == {}
+    return {layout for layout in total if left[layout] > 0.01 * total[layout]}
+
+
+def test_nearly_every_value_is_hidden_in_every_layout():
+    assert leaking(700) == set()
+
+
+@pytest.mark.parametrize(("reader", "layout"), [(records, "yaml braces"), (tables, "csv")])
+def test_the_corpus_shows_a_broken_reader(monkeypatch, reader, layout):
+    monkeypatch.setattr(reader, "read", lambda *_: 0)
+    assert layout in leaking(60)

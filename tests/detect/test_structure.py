@@ -87,6 +87,16 @@ FILES = [
     '<entry key="db.password">«otter»</entry><entry key="db.user">ann</entry>',
     "<dict><key>Password</key><string>«otter»</string><key>User</key><string>ann</string></dict>",
     "<BANKACCTFROM>\n<ACCTID>«1452687012»\n<ACCTTYPE>CHECKING\n",
+    '<id root="2.16.840.1.113883.4.1" extension="«536904399»"/><id root="2.16.840.1.113883.4.6" extension="1234567893"/>',
+    '<id extension="«D4100227»" root="2.16.840.1.113883.4.3.25"/>',
+    '{"system": "urn:oid:2.16.840.1.113883.4.1", "value": "«536904399»"}',
+    # YAML's braces, and those of source code
+    "env:\n  - {name: DB_PASSWORD, value: «otter»}\n  - {value: «quilt», name: API_KEY}\n  - {name: HOST, value: db}\n",
+    "env: [\n  {name: DB_PASSWORD, value: typed},\n];\n",
+    # Segments and lines
+    "ST*837*1~\nNM1*IL*1*«NOWAK»*«IDA»*M***34*«536904399»~\nN3*«5 KESTREL RISE»~\nREF*6R*4100227~\n",
+    "ST|837|1~PER|IC|BILLING|TE|«9785550132»~REF|SY|«536904399»~",
+    "hostname a\n!\ninterface Vlan1\n description key plover\n!\nline vty 0 4\n password «otter»\n login\n",
     # Prose
     "Context:\n\n«CONFIDENTIAL\n\nThe loan rules are strict.»\n\nQuestion: what is the fee?",
     "Context:\n\n«CONFIDENTIAL\n\nLoan rules.»\n\nQuestion: what is the fee?\nAnswer:",

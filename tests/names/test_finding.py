@@ -21,6 +21,7 @@ PROSE = [
     "Hi «Emma»,\n\nthe invoice is attached.\n\nBest regards,\n«John F. Smith»\nSales Manager",
     "Der Vertrag mit «Jürgen Müller» endet im Mai. Die Rechnung geht an «Ada van der Berg».",
     '{"note": "Spotkanie z «Micha\\u0142em W\\u00f3jcikiem»\\nw Gdańsku"}',
+    '{"id": 3, "owner": "«Anna»", "size": {"w": 2}, "tags": {}}',
     "You are Claude, a helpful assistant. Deploy the Django service with Docker.",
     "class Mark(Base):\n    def bill(self, user: User) -> Grant:\n        return Ruby.load(John_id)",
     "Umowę podpisała _«Anna Kowalska»_, a potem __«Jan Nowak»__.",

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
+from coatcheck.detect.lexicon import rows
 from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule, vocabulary
 from coatcheck.detect.rules.literals import is_placeholder, is_random
 from coatcheck.detect.rules.names import NAME_PARTS, Strength, strength
@@ -32,6 +33,7 @@ _SECRET_PARTS = {  # a field and its value, and the keys below that record which
 _SECRET_KEYS = {key for keys in _SECRET_PARTS.values() for key in keys}
 _PEOPLE = ("Patient", "Person", "RelatedPerson", "Practitioner", "patientRole")
 _IDENTIFIERS = (("identifier", "value"), ("id", "extension"))  # in FHIR, and in CDA
+_REGISTERS = {row[0]: row[1] for row in rows("registers")}
 _ACCOUNTS = ("Othr", "FinancialAccount")  # whose id is their number, in ISO 20022 and in UBL
 _COLLECTIONS = vocabulary("secrets passwords credentials tokens keys apikeys")
 _SESSION = re.compile(r"(?i)sess|sid|auth|token|jwt|login|remember")
@@ -39,7 +41,7 @@ _SESSION = re.compile(r"(?i)sess|sid|auth|token|jwt|login|remember")
 # After a label: it is a key that opens a record or a list, or it is in a tag.
 _OPENS = Pattern(
     r"""\w{0,20}+(?:(?P<data>["']? ?[:=] ?(?:\{\s*+["'\w]|\[\s*+["'{])|: *\r?\n *+(?:- |[\w.-]++:\s))"""
-    r"""|(?P<tag>(?: [\w:]++="[^<>]{0,200})?/?>)|(?P<named>[\w .?-]{0,20}+(?:["']|\r?\n|</)))"""
+    r"""|(?P<tag>(?: [\w:]++="[^<>]{0,200})?/?>)|(?P<named>[\w .?-]{0,20}+(?:["'}]|\r?\n|</|, ?value)))"""
 )
 _KEY_REVERSED = Pattern(r"""[\w-]{0,40}+(?:["']|[ -]*+(?:\n|\Z))""")
 _TAG_REVERSED = Pattern(r"[\w:.-]{0,40}+<")
@@ -66,7 +68,8 @@ def notice(haystack: Haystack, start: int, end: int) -> None:
 
 
 def _ask(haystack: Haystack, start: int, _: int) -> None:
-    haystack.readers.add(markup_fields if haystack.view[start] == "<" else data_fields)
+    in_a_tag = haystack.view[start] == "<" or haystack.before(start, 10).endswith(('root="', '="urn:oid:'))
+    haystack.readers.add(markup_fields if in_a_tag else data_fields)
 
 
 RULE = Rule(
@@ -75,7 +78,7 @@ RULE = Rule(
     (),
     shape=r"""kind["']?: ?["']?Secret|(?:ensitive|ecret|ecured|masked)["']? *[:=] ?["']?[Tt]rue"""
     r"""|SecureString|CONCEALED|"random_password"|"kubernetes_secret"|"resourceType": ?"(?:P|Rel)"""
-    "|<patientRole",
+    rf"|<patientRole|{'|'.join(map(re.escape, _REGISTERS))}",
 )
 
 
@@ -97,7 +100,7 @@ def _judge(haystack: Haystack, start: int, end: int, labels: list[tuple[str, str
             if "\n" not in text or len(text) < 200:
                 fill(haystack, start, end, label[-64:])
         elif verdict == "national_id":
-            if not is_placeholder(text) and sum(map(str.isdigit, text)) > 3 and text.count("-") != 4:
+            if not is_placeholder(text) and sum(map(str.isdigit, text)) > 2 and text.count("-") != 4:
                 haystack.add(start, end, verdict)
         elif not is_placeholder(text.replace(MASKED, "")) and _SECRET_IF[verdict](text):
             haystack.add(start, end, "secret")
@@ -158,6 +161,9 @@ def _labels(field: Field, markup: bool) -> Iterator[tuple[str, str]]:
         yield holder.key, "anything" if _SESSION.search(values.get("name", "")) else "long"
     named = [values[naming] for naming in _NAMING if naming in values] if key or markup else []
     yield from ((name, "") for name in named)
+    oid = values.get("root", values.get("system", "")).removeprefix("urn:oid:")
+    if register := _REGISTERS.get(oid) or _REGISTERS.get(oid.rstrip("0123456789")):
+        yield register, ""
     for above in record.lineage():
         if not _is_mute(above.key) and above.key != "Id":
             if (above.key, key) in _IDENTIFIERS and _is_about_a_person(above):

@@ -31,7 +31,9 @@ _QUOTED = re.compile(_STRING)
 _PLAIN = re.compile(r"(?:[&!]\S+ +)?((?:[^\s\0]++|[ \t]++(?![#\s\0]|\Z))*+)")
 _BLOCK = re.compile(r"[|>][+\d-]{0,2}[ \0\r]*+(?:#.*)?(?=\n)")
 _INDENTED = re.compile(r"(?:[ \t\0\r]*+\n)++( *+)(.*[^\s\0])")
-_OPENING = re.compile(r"""[{\[](?=[\s\0]*+["'{\[])""")
+_OPENING = re.compile(r"""[{\[](?=[\s\0]*+["'{\[]|(?<=- \{) ?\w++: )""")
+# An item or a key whose brackets close at the line's end. In source code a comma or a semicolon would follow.
+FLOW_LINE = re.compile(r"[ \0]*+(?:- ++(?:[\w.-]++: ++)?|[\w.-]++: ++)[{\[].*[}\]][\s\0]*+(?:#.*)?")
 _TAG = re.compile(
     r"<(?P<end>/)?(?:[\w.-]++:)?(?P<name>[A-Za-z_][\w.-]*+)(?P<attributes>[^<>]*+)>"
     r"[\s\0]*+(?:<!\[CDATA\[(?P<raw>[^\]]*+)\]\]>|(?P<text>[^<]*[^<\s\0]))?"
@@ -62,7 +64,7 @@ class Field(msgspec.Struct, frozen=True):
     start: int
     end: int
     record: Record
-    literal: bool  # False for a bare word among brackets, which in source code is a variable
+    literal: bool  # False for a bare word among the brackets of source code, where it is a variable
 
 
 def scalar(text: str, at: int, indent: int, limit: int = sys.maxsize) -> tuple[int, int]:
@@ -100,7 +102,8 @@ def data_fields(text: str) -> list[Field]:
             if rest.startswith("---"):
                 opened = [(-1, Record("", None))]
             elif (bracket := _OPENING.search(text, start, at + 40)) and bracket.start() < at:
-                at = _flow(text, bracket.start(), Record("", opened[-1][1]), fields)
+                yaml = bool(FLOW_LINE.fullmatch(text, bracket.start() - 2, line.end()))
+                at = _flow(text, bracket.start(), Record("", opened[-1][1]), fields, yaml)
             continue
         # A list's dash may stand under its key, so it counts as indented.
         margin = indent - len(line["item"]) + 1 if line["item"] else indent
@@ -112,7 +115,7 @@ def data_fields(text: str) -> list[Field]:
         if not rest or rest[0] == "#":
             opened.append((indent if key else margin, Record(key, record)))
         elif rest[0] in "{[":
-            at = _flow(text, start, Record(key, record), fields)
+            at = _flow(text, start, Record(key, record), fields, bool(FLOW_LINE.fullmatch(line[0])))
         else:
             quoted = _QUOTED.match(text, start)
             start, end = quoted.span() if quoted else scalar(text, start, indent if key else margin)
@@ -122,12 +125,12 @@ def data_fields(text: str) -> list[Field]:
     return fields
 
 
-def _flow(text: str, at: int, record: Record, fields: list[Field]) -> int:
+def _flow(text: str, at: int, record: Record, fields: list[Field], yaml: bool) -> int:
     """Reads from the bracket at `at` to its partner, and returns where it stopped."""
     depth = 1
     for piece in _FLOW.finditer(text, at + 1):
         if piece.lastgroup == "value":
-            fields.append(_field(text, _name(piece["key"]), *piece.span("value"), record, False))
+            fields.append(_field(text, _name(piece["key"]), *piece.span("value"), record, yaml))
         elif piece.lastgroup == "open" and depth < _DEEPEST:
             depth, record = depth + 1, Record(_name(piece["key"]), record)
         elif piece.lastgroup == "close" and depth > 1 and record.parent:

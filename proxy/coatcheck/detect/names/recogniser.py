@@ -133,7 +133,8 @@ def _names(batch: Batch, scores: Array) -> Iterator[tuple[int, int, int]]:
         if any(likely[first:following]) and not _is_nobody(text, starts[first], end):
             start, owner = starts[first], owners[first]
             since, until = max(origins[owner], start - _AROUND), min(origins[owner + 1] - 1, end + _AROUND)
-            if last > first or len(_CODE.findall(text, since, until)) < 3:
+            whole = text.endswith(('": "', '":"'), since, start) and text.startswith('"', end)  # a JSON value
+            if last > first or whole or len(_CODE.findall(text, since, until)) < 3:
                 ending = _LOOSE_ENDING.match(text, end)
                 yield owner, start - origins[owner], (ending.end() if ending else end) - origins[owner]
         first = following

@@ -94,6 +94,7 @@ RULES = (
         "«221B Baker Street, London NW1 6XE»",
         "«1600 Pennsylvania Ave NW, Suite 4\nWashington, DC 20500»",
         "«Flat 2, 18 Cromwell Gdns, London W6 7RE»",
+        "LOCATION:«12 Elm Street\\, Salem\\, MA 01970»",
         "I live at «12 elm street».",
         "the 3 best way to close",
         back=6,
@@ -121,9 +122,10 @@ RULES = (
         r"|(?:gata|gade|kade|hof|wal|alle|rinne|\b\w{0,6}tie) ",
     ),
     _street(
-        rf"[a-z] {TRAILING} \d",
-        rf"(?:{HOUSE})?(?<![\w.-])(?:{CAPITAL} ){{1,2}}(?:[a-z]{{4,16}} (?=ut|u\.|ter|koz"
-        rf"|kor))?{TRAILING} {NUMBER}",
+        rf"[a-z] (?:{TRAILING} \d|\d+ St\b)",
+        rf"(?:{HOUSE})?(?<![\w.-])(?:(?:{CAPITAL} ){{1,2}}(?:[a-z]{{4,16}} (?=ut|u\.|ter|koz"
+        rf"|kor))?{TRAILING} {NUMBER}|(?=[A-Z]){NAME} {NUMBER} St\b(?!\.? [A-Z]))",
+        "on «Hoge Wei 32 St», not in Saints 3 St. Paul",
         "«Berliner Straße 12a»",
         "«Leopoldstr. 154» | «D-80804 München»",
         "«Andrássy út 60»",

@@ -29,6 +29,9 @@ _WORDS_BEFORE = Pattern(
     rf"(?:(?<=[\n\"])|(?<=[,:.] )|\A)({CAPITAL}(?: (?:[A-Za-z][a-z'-]{{0,20}}\.?|\d\d?\.)){{1,3}} {NUMBER})"
     rf"(?:, ?|\n)\Z"
 )
+_TYPED = rf"{HOUSE}[a-z][a-z.'-]{{2,20}}(?: [a-z][a-z.'-]{{0,20}}){{0,3}}(?: {NUMBER})?"
+_TYPED_BEFORE = Pattern(rf"({_TYPED})(?<!test)(?<! the){GAP}\Z")
+_TYPED_PLACE = Pattern(rf" ({_TYPED})")
 _TOWN_FIRST = Pattern(rf"{POSTCODE} {TOWN},? (?:{NAME} )?{NUMBER}(?! [a-z]{{4}})")
 _SURE_POSTCODE = Pattern(r"(?:\d\d-\d{3}|\d{5}|\d{3} \d\d|\d{4} ?[A-Z]{2}|\d{4}-\d{3}) [A-Z]")
 _DATED = Pattern(r"\d\d?\. ")
@@ -56,6 +59,8 @@ def _read_before_postcode(page: Haystack, start: int, end: int) -> int | None:
     street = _LINE_BEFORE.behind(view, start, reach)
     if _SURE_POSTCODE.re.match(view, start) and (longer := _WORDS_BEFORE.behind(view, start, min(reach, 60))):
         street = street if street and not _DATED.re.match(street[1]) else longer
+    if view[start].islower() and not street:  # a flat, in a chat with no capitals
+        street = _TYPED_BEFORE.behind(view, start, reach)
     if not street or _HEADING.re.match(street[1]):
         return None
     last, located = extend(view, street.end(1))
@@ -89,10 +94,12 @@ def _read_after_postcode(page: Haystack, start: int, _: int) -> int | None:
 
 def _read_located(page: Haystack, _: int, end: int) -> int | None:
     """A name and a number after words such as "lives at"."""
-    street = _PLACE.re.match(page.view, end)
+    named = _PLACE.re.match(page.view, end)
+    street = named or _TYPED_PLACE.re.match(page.view, end)
     if not street or _HEADING.re.match(street[1]):
         return None
-    return mark_address(page, street.start(1), extend(page.view, street.end())[0], by_shape=False)
+    last, located = extend(page.view, street.end())
+    return mark_address(page, street.start(1), last, by_shape=False) if named or located else None
 
 
 _ADJECTIVE = r"[a-z]{2,20}(?:owa|owej|[scz]ka|[scz]kiej|na|nej|ego)"
@@ -155,12 +162,14 @@ RULES = (
             "«Pri starom mlyne 4, 075 26 Brusník»",
             "«4 Fox Hollow, Salem, MA 01970»",
             "do mamy: «Zalesie 44, 05-540»",
+            "send it to «14 mill view apt 2»",
+            "ran 3 of the suite 2 tests",
             "May 3, 2024 Release",
         ),
         shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]|, \d\d-\d{3}(?:[.\n]|$)"
         r"|(?:, ?|\n| \x1a )(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?|[A-Z]{1,2}-\d{4,5})"
         r",? [A-Z][a-z]"
-        r"|\b(?:Apt|Suite|Flat|Apartment|lok)\.? \d| m\. \d"
+        r"|\b(?:[Aa]pt|[Ss]uite|Flat|Apartment|lok)\.? \d| m\. \d"
         rf"|, {STATE},? \d{{5}}\b| (?:[CGLMPVW]A|[NW][VY]|N[CDEHJM]|T[NX]|[FAI]L|M[DINO]"
         r"|O[HK]|AZ|CO|CT|UT) \d{5}\b",
     ),
@@ -205,6 +214,7 @@ RULES = (
             "She lives at «Hoge Wei 32».",
             "w «Łodzi (90-368), Piotrkowska 190»",
             "mieszkam na «kwiatowej 15 m 3»",
+            "i live in «14 mill view\nsalem\n, ma\n 01970». it is near",
             "Meet me at 5 PM",
         ),
         shape=r"\(\d\d-\d{3}\)(?:,| przy)",

@@ -2,14 +2,14 @@
 
 from coatcheck.detect.lexicon import examples, rows
 from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule
-from coatcheck.detect.rules.literals import AFTER_HASH_NAME, is_placeholder, is_random
+from coatcheck.detect.rules.literals import is_placeholder, is_random
 from coatcheck.detect.values import value_at
 
 _USER = Pattern(r"""://[^\s/:"'<>]{0,128}:""")
 _URL_SIGN = Pattern(r"""[\s"/@]""")
 _LONE_USER = Pattern(r"://([\w-]{20,128})(?::|:x-oauth-basic)?@")
 _PORT_AND_PATH = Pattern(r"\d{1,5}[/?#,].*|[^/]*/.*/.*")
-_STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "pw"])
+STAND_INS = frozenset(["password", "pass", "passwd", "pwd", "pw"])
 
 
 def _mark(page: Haystack, start: int, end: int) -> int | None:
@@ -38,7 +38,7 @@ def _read_url(page: Haystack, start: int, _: int) -> None:
     elif user := _USER.re.match(view, start):
         end = _password_end(page, user.end())
         password = page.text[page.source(user.end()) : page.source(end)]
-        generic = password.lower() in _STAND_INS and user[0].lower() in ("://user:", "://username:", "://:")
+        generic = password.lower() in STAND_INS and user[0].lower() in ("://user:", "://username:", "://:")
         if not generic and not _PORT_AND_PATH.re.fullmatch(password):
             _mark(page, user.end(), end)
 
@@ -111,28 +111,6 @@ def _command(words: str, option: str, within: str, *shown: str) -> Rule:
     return Rule(("secret",), read, shown, words=words)
 
 
-_WORD = Pattern(r"[\w-]*")
-
-
-def _framed(cue: str, frame: str, behind: str, *shown: str) -> Rule:
-    """A secret whose place is group 1 of `frame`, which starts at most `behind` characters before `cue`."""
-    whole, back = Pattern(frame), int(behind)
-
-    def read(page: Haystack, start: int, end: int) -> int:
-        view, first = page.view, start - page.reach(whole, start, back)
-        found = whole.re.search(view, first, end + 400) if back else whole.re.match(view, start)
-        if not found or found.start() > start:
-            return 0 if back else _WORD.end(view, end)
-        alone = found.start(1) == found.start()
-        if alone and AFTER_HASH_NAME.behind(view, found.start(), 90):
-            return found.end()
-        if found[1].lower() not in _STAND_INS and not is_placeholder(found[1].replace(MASKED, "")):
-            page.add(*found.span(1), "secret", by_shape=alone)
-        return found.end(1)
-
-    return Rule(("secret",), read, shown, shape=cue)
-
-
 _COMMAND_LINE = Pattern(r"(?:[^\n|;&]|(?<=\\)\n){0,4000}")
 _LITERAL = Pattern(r"--from-literal[ =][\w.-]+=")
 
@@ -201,7 +179,6 @@ RULES = (
         words="create secret",
     ),
     *(_command(*row[:3], *examples(row[3:])) for row in rows("commands")),
-    *(_framed(*row[:3], *examples(row[3:])) for row in rows("frames")),
     Rule(
         ("secret",),
         _read_variable,

@@ -54,15 +54,9 @@ def _read_zone(page: Haystack, start: int, end: int) -> int | None:
     return page.add(*zone.span(), "national_id", by_shape=True) if zone and zone.start() <= start else None
 
 
-def _read_party(page: Haystack, _: int, end: int) -> None:
-    """JPK's invoices number their fields, among them the seller's and the buyer's tax numbers."""
-    Labelled("tax_id", 8, 14).fill(page, end, end + 20, "")
-
-
 RULES = (
     *(shaped(kind, shape, _check(check) or bool, *shown) for kind, shape, check, *shown in rows("numbers")),
     *(_labelled(*row) for row in rows("labelled")),
-    Rule(("tax_id",), _read_party, ("<P_5B>«1234563218»</P_5B>",), shape=r"<(?:\w{1,8}:)?P_[45]B>"),
     Rule(
         ("national_id",),
         _read_zone,

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Sequence
 
+from coatcheck.detect.lexicon import any_label
 from coatcheck.detect.rule import Haystack, Pattern, Rule
-from coatcheck.detect.rules.dialling import QUANTITY
+from coatcheck.detect.rules.dialling import QUANTITY, in_use
 from coatcheck.detect.rules.numbers import canonical, passes_by_chance, stands_alone, valid
 
 _POLISH_LETTER = re.compile("[ąęłńśźżĄĘŁŃŚŹŻ]")
 _MOBILE = Pattern(r"(?:45|5[0137]|6[069]|7[2389]|88)\d{7}")
 _IN_POLISH = (("phone", lambda number: bool(_MOBILE.re.fullmatch(number))), ("tax_id", valid("pl.nip")))
+_IN_A_MEMO = (("phone", lambda number: bool(in_use(1).fullmatch(number))),)
 _AFTER_INITIALS = (
     ("national_id", valid("hr.oib", "nl.bsn", "ro.cnp", "bg.egn", "si.emso", "gr.amka", "es.dni")),
     ("tax_id", valid("pl.nip", "pl.regon", "it.iva", "pt.nif", "de.idnr", "gr.vat")),
@@ -17,6 +19,7 @@ _AFTER_INITIALS = (
 # These have a date, an office's code or a rule for their digits as well, so few other numbers pass.
 _AFTER_A_COLON = (("national_id", valid("ro.cnp")), ("tax_id", valid("it.iva", "de.idnr")))
 
+_MEMO = Pattern(rf"(?i:\b{any_label('memo')}\b)[^\n<]*\Z")
 _INITIALS = Pattern(r"\b(?:[A-Z]\.){2,4}(?: n[or]?\.?)?:? \Z")
 _OTHER_SUBJECT = Pattern(
     r"(?i)(?:\b(?:id|nr|numer\w*|kod\w*|krs|bdo|ean|isbn|imei|sku|ref\w*|s\.a|s\.c|seed|size|time\w*|order"
@@ -42,6 +45,8 @@ def _read(page: Haystack, _: int, end: int) -> int | None:
         schemes = _AFTER_INITIALS
     elif end - first < 11 and _POLISH_LETTER.search(page.plain, max(0, start - 120), end + 120):
         schemes = _IN_POLISH if _ABOUT_SOMEONE.behind(view, start, 50) else ()
+    elif end - first == 10 and _MEMO.behind(view, start, 80):
+        schemes = _IN_A_MEMO
     elif view[start - 2] == ":" and end - start > 10:
         schemes = _AFTER_A_COLON
     else:
@@ -72,6 +77,7 @@ RULES = (
             "wysłano zamówienie 1234563218",
             "Opłata 512887340 zł",
             "Błąd dotyczy rekordu 512887340, a licznik pokazał 1234563218",
+            "<MEMO>POS JOES PIZZA «2065550171» WA<MEMO>WIRE REF 2065550171",
             "took 1234563218",
         ),
         # Unix times, which start with 13 to 17, are left out: logs are full of them.

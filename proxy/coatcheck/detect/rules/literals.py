@@ -78,6 +78,8 @@ def is_random(text: str) -> bool:
             return True
         if len(segment) >= 20 and len(segment) < (3 if len(segment) < 36 else 3.6) * len(pieces):
             return True
+        if len(segment) >= 20 and numbers and in_words < 0.75 * len(segment) and not segment[-1].isdigit():
+            return True
         if len(segment) >= 28 and sum(map(str.isdigit, segment)) > 5:
             return True
         if len(segment) >= 10 and numbers > 1 and (segment.islower() or numbers > 2):

@@ -3,7 +3,7 @@
 from coatcheck.detect.rule import Haystack, Pattern
 from coatcheck.detect.rules.streets import COUNTRY, ESTATE, GAP, HOUSE, NAME, POSTCODE, TOWN, UNIT
 
-UNITS = Pattern(rf"(?:(?: {TOWN})??\.?{GAP}?(?:{UNIT})){{0,5}}")
+UNITS = Pattern(rf"(?:(?: {TOWN}| \d{{1,5}})??\.?{GAP}?(?:{UNIT})){{0,5}}")
 _DISTRICT = rf"(?:(?:, {TOWN})? \({TOWN}\)| \d\d?(?: ?- ?{TOWN})?(?=[,;\r\n\"]|\.?\Z|\.\s))?"
 _LOCALITY = Pattern(
     rf"\.?{GAP}(?:{POSTCODE}(?:,? {{1,2}}|\n(?=.{{3,30}}(?:\n\n|\n?\Z)))(?:'[st][ -])?{TOWN}{_DISTRICT}|"
@@ -14,6 +14,8 @@ _LOCALITY = Pattern(
     r"|(?:[a-z]{3,15},? ){1,3}(?:[a-z]{2} \d{5}|[a-z]{1,2}\d\d? \d[a-z]{2})\b"
     rf"|(?:(?:[a-z]{{2,15}}(?: [a-z]{{2,15}}){{0,2}})(?:, |\n(?:, | )?)){{1,2}}"
     rf"(?:[a-z]{{2,3}}\s{{1,2}}\d{{5}}|{COUNTRY})\b"
+    # Lines of any words, if the last ones are indented and end in a postcode.
+    r"|(?:[A-Za-z\x1a][A-Za-z\x1a ()'.-]{1,30}+\n[ ,]{1,2}){1,3}[A-Za-z ()]{0,30}+\d{4,6}(?![\w/-]|[.:]\d)"
     rf"|{POSTCODE}(?=[.,]|\s*\n|\Z)|(?:(?>{TOWN}){GAP}){{0,2}}?{TOWN}{GAP}{COUNTRY}\b)"
 )
 _NO_YEAR = r"(?!(?:19|20)\d\d [A-Z][a-z])"
@@ -24,7 +26,7 @@ _BRIDGE = Pattern(
 )
 _TOWN_AFTER_UNIT = Pattern(rf"{GAP}(?:jud\. )?{TOWN}(?:, (?:jud\. )?{TOWN})?")
 _AFTER_POSTCODE = Pattern(rf"(?:(?<=, \d{{4}})|(?<=, \d{{5}}))(?<!, (?:19|20)\d\d) {TOWN}")
-_CROSSING = Pattern(rf" (?:and|&) {NAME}")
+_CROSSING = Pattern(rf"\.? (?:and|&) {NAME}")
 _BARE_TOWN = Pattern(rf"\.?, {TOWN}(?:, [A-Z]{{2}}\b)?(?=[.,;)\"\r\n]|\Z)")
 _ITS_COUNTRY = Pattern(rf"{GAP}{COUNTRY}\b")
 _BEFORE = Pattern(

@@ -14,13 +14,15 @@ from coatcheck.detect.rules.secret_values import (
     trimmed_end,
 )
 from coatcheck.detect.values import Value, assigned, value_at
-from coatcheck.formats.fields import scalar
+from coatcheck.formats.fields import FLOW_LINE, scalar
 
 _LONGEST_PHRASE = 300  # a line may hold any number of keys, so none reads all of it
 _NAME_REST = Pattern(
+    r"(?<!/etc/passwd)(?!\[\d{3,7}\]: |:chauthtok)"  # a file, or the program that wrote a line of a log
     r"[\w-]{0,48}+(?:\.[a-z_]{2,20}(?==))?(?=[ \t]*+[\"'`\[\]*:=>(,?+!<|./)-]|[ \t]+[\w$#@]|\s{1,60}value"
     r"|\r?\n[ -]{0,40}+\S{6}|\s{0,2}\Z)"
 )
+_SECOND_WORD = Pattern(r"(?i) (?:key|token)(?= ?[:=] ?\S*\d)")  # "API key: …" says more than either word
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
 _ARCHITECTURE = Pattern(r":(?:amd64|arm64|i386|all)\b")
 _WORD = r"(?:\d\d?[.)] ?)?(?!(?:the|and|for|with|your|are|not|was|from|can't|should|which)\b)[a-z]{3,8}\b"
@@ -30,6 +32,7 @@ _IN_HELP = Pattern(r"(?:=[A-Z]+)? {2,}[A-Za-z]+ [A-Za-z]")  # an option, then it
 _COMMIT = Pattern(r" [0-9a-f]{7,12}\] ")  # git prints a branch's name, then the new commit's hash
 _YAML_KEY = Pattern(r"(?:\A|[\n\"])( *+(?:- )?)\"?[\w.-]*\Z")
 _NO_VARIABLE = Pattern(r"(?!.*(?i:pass|pwd|secret|token|key|cred|auth))[A-Za-z][\w -]*[\w!?]")
+_IN_BRACES = Pattern(r"[a-z][a-z -]{1,80}[a-z](?= ?[,}])")
 _PASSPHRASE = Pattern(r"(?:[a-z]+(?: [a-z]+){2,23}|(?:[A-Za-z]+ ){1,3}\d{2,6}[!?]?)(?=[ \t]*(?:\r?\n|\Z))")
 # The next line sets a variable too, so the words after the first are not a command.
 _DOTENV_WORDS = Pattern(r"(?<=\w=)[\w!@%^*.]+(?: \w[\w!@%^*.]*){1,8}(?=\r?\n[A-Z_]+=)")
@@ -74,6 +77,16 @@ def _read_yaml(page: Haystack, at: int, name_start: int, name: str, level: Stren
     return bool(page.add(start, end, "secret"))
 
 
+def _read_flow(page: Haystack, at: int, name: str, level: Strength) -> bool:
+    """Between braces, a plain word is a variable in source code, and a value in YAML."""
+    word = _IN_BRACES.re.match(page.view, at) if level >= Strength.KEY else None
+    if not (word and _NO_VARIABLE.re.fullmatch(word[0]) and PLAIN_WORDS.isdisjoint(word[0].split())):
+        return False
+    line = page.before(at, _LONGEST_PHRASE).rpartition("\n")[2] + page.view[at : at + _LONGEST_PHRASE]
+    in_yaml = FLOW_LINE.fullmatch(line.partition("\n")[0]) and is_literal(word[0], name, level)
+    return bool(in_yaml and page.add(*word.span(), "secret"))
+
+
 def _read_mnemonic(page: Haystack, _: int, end: int) -> int | None:
     phrase = _MNEMONIC.re.match(page.view, end)
     return page.add(*phrase.span(1), "secret") if phrase else None
@@ -99,7 +112,9 @@ def _read_assigned(page: Haystack, value: Value, name_start: int, name: str, lev
             _fill(page, start, end, name)
     if view[value.start : value.end] in ("[", "{"):
         return
-    if value.sign == ":" and _read_yaml(page, value.start, name_start, name, level):
+    if value.sign == ":" and (
+        _read_yaml(page, value.start, name_start, name, level) or _read_flow(page, value.start, name, level)
+    ):
         return
     before = page.before(name_start, 2)
     phrase = _PASSPHRASE.re.match(view, value.start) if level >= Strength.KEY else None
@@ -130,6 +145,9 @@ def _read(page: Haystack, start: int, end: int) -> int | None:
     name = view[name_start:name_end].removeprefix("-D")  # a JVM's property
     if not (level := strength(name)):
         return name_end
+    if level == Strength.WEAK and (second := _SECOND_WORD.re.match(view, name_end)):
+        name, name_end = name + second[0], second.end()
+        level = max(level, strength(name))
     if level == Strength.WEAK and not _LONG_WORD.re.match(view, name_end):
         return name_end
     if (fallback := _FALLBACK.re.match(view, name_end)) and (value := value_at(page, fallback.end())):
@@ -190,6 +208,8 @@ RULES = (
             "mysql --password «hunter2» app",
             "Moje hasło to «Wiosna2024!»",
             "JSESSIONID=«<H32>»",
+            "API key: «otter42»\nLicense key: «8F3K-22LA-90QQ»",
+            "db: {user: ann, password: «otter»}\nf({password: typed});",
             "Server=db;Pwd=«x1y»;Database=app",
             "passphrase: «correct horse battery staple»\npassword: «open door 2024»",
             "The password is required.",

@@ -64,7 +64,7 @@ _PREFIXES = "|".join(prefix for _, prefix, _, _ in FORMATS if prefix[0] != "\\")
 _HASHES = "|".join(prefix for _, prefix, _, _ in FORMATS if prefix[0] == "\\")
 
 _PREFIXED = Pattern(
-    r"(?<![\w/+.-])((?:[a-z][a-z\d]{0,11}[_-]){1,4})([A-Za-z\d]{16}[\w-]*+=*)(?![./]\w|[+/(])"
+    r"(?<![\w/+.-])((?:[a-z][a-z\d]{0,11}[_-]){1,4})([A-Za-z\d][A-Za-z\d-]{15}[\w-]*+=*)(?![./]\w|[+/(])"
 )
 _TELLING_PREFIX = Pattern(
     r"(?:\A|[_-])(?:[a-z]{0,2}[aps]k[a-z]?|[a-z]?pat|key|tok|token|secret|api|apikey|auth|live|prod|"
@@ -74,7 +74,8 @@ _OBJECT_PREFIX = Pattern(
     r"(?:call|tool\w*|msg|resp|req|file|run|cs|rs|fc|ws|sha\d*|md5|chatcmpl|task|disk|desk|risk"
     r"|[a-z]*ask|kiosk)[_-]"
 )
-_LONG_AND_MIXED = Pattern(r"(?=(?:[A-Za-z]*+\d){3})(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z\d]{36}")
+_BRAND = Pattern(r"\w+_|[a-z]{3,}-")
+_LONG_AND_MIXED = Pattern(r"(?=(?:[A-Za-z]*+\d){3})(?=\w*[A-Z])(?=\w*[a-z])[A-Za-z\d]{32}")
 
 
 def _read_unlisted(page: Haystack, sign: int, end: int) -> int:
@@ -83,7 +84,7 @@ def _read_unlisted(page: Haystack, sign: int, end: int) -> int:
     found = _PREFIXED.re.search(view, max(0, sign - 52), end + 400)
     if found and found.start() <= sign and not _OBJECT_PREFIX.re.match(found[1]) and not is_filler(found[2]):
         telling = _TELLING_PREFIX.re.search(found[1]) and is_random(found[2]) and not found[2].isdigit()
-        long = found[1][-1] == "_" and "-" not in found[1] and _LONG_AND_MIXED.re.match(found[2])
+        long = _BRAND.re.fullmatch(found[1]) and _LONG_AND_MIXED.re.match(found[2])
         if (telling or long) and not AFTER_HASH_NAME.re.search(view, max(0, sign - 90), found.start()):
             return page.add(*found.span(), "secret", by_shape=True)
     return _WORD.end(view, end)
@@ -106,7 +107,17 @@ RULES = (
     Rule(
         ("secret",),
         _read_unlisted,
-        ("«acme_1a2B3<A40>»", "«acme_sk_<H32>»", "«bpk-<H32>»", "call_<A40>", "user_<H32>", "disk-<H32>"),
-        shape=r"_[A-Za-z0-9]{36}|(?:k[a-z]?|pat|key|token|secret|api|auth|live|prod|test|staging)[_-][A-Za-z0-9]{20}",
+        (
+            "«acme_1a2B3<A40>»",
+            "«acme_sk_<H32>»",
+            "«bpk-<H32>»",
+            "«acme-1a2B3<A30>»",
+            "«acme_live_<H8>-<H4>-<H4>-<H4>-<H12>»",
+            "call_<A40>",
+            "user_<H32>",
+            "disk-<H32>",
+        ),
+        shape=r"[_-][A-Za-z0-9]{32}|(?:sk|pat|live)_[A-Za-z0-9-]{30}"
+        r"|(?:k[a-z]?|pat|key|token|secret|api|auth|live|prod|test|staging)[_-][A-Za-z0-9]{20}",
     ),
 )

@@ -77,7 +77,7 @@ UNIT = (
     r"|\d\d?\.?[o\x1a](?:[ -]?(?:[A-Z]|\d\.?a|(?i:izq|dcha|der|esq|dt|dir|frente|andar)[a-z]{0,6})\b)?"
 )
 HOUSE = (
-    r"(?<![\w.,:/$#+-])(?!(?:19|20)\d\d-)(?:\d{1,5} |[NSEW]\d{1,3}[NSEW])?"
+    r"(?<![\w.,/$#+-])(?<![^A-Z]:)(?!(?:19|20)\d\d-)(?:\d{1,5} |[NSEW]\d{1,3}[NSEW])?"
     r"\d{1,6}(?: ?(?:bis|ter)|[A-Za-z]|[-/]\d{1,4})?,? "
 )
 POSTCODE = (
@@ -88,4 +88,4 @@ POSTCODE = (
 _NOT_A_TOWN = r"(?!(?:C\.?P|NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
 TOWN_WORD = rf"{_NOT_A_TOWN}(?:St\. )?{CAPITAL}(?![\w@:'-])"
 TOWN = rf"{TOWN_WORD}(?: (?:{_PARTICLE} ){{0,2}}{TOWN_WORD}){{0,3}}"
-GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?| ?\.?,,? ?| [\x1a-] | {{1,2}})"
+GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?| ?\.?\\{{0,2}},,? ?| [\x1a-] | {{1,2}})"  # iCalendar escapes a comma
