@@ -4,7 +4,7 @@ from base64 import b64encode
 
 import pytest
 
-from coatcheck.masking.packs import MANY
+from coatcheck.masking.visitor import MANY
 from tests.audit.traffic import Desk
 from tests.support.agents import tool
 from tests.support.script import Say, call

@@ -111,8 +111,8 @@ async def _contents(
             elif name.startswith(tokens.HANDLE_PREFIX + "-"):
                 originals[name, owner] = store.vault.open_original(owner, name, body).text
             elif name.startswith(packs.PREFIX):
-                for block in store.vault.open_pack(owner, name, body).blocks:
-                    yield {(tokens.ticket(value.token), owner): value for value in Pack([block])}, {}
+                for block in store.vault.open_pack(owner, name, body).blocks():
+                    yield {(tokens.ticket(value.token), owner): value for value in Pack(blocks=[block])}, {}
             else:
                 values[name, owner] = store.vault.open(owner, name, body)
         yield values, originals

@@ -4,7 +4,7 @@ import json
 from base64 import b64encode
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -96,7 +96,7 @@ def _reason(span: "Span") -> str:
     return f"  [rule: {span.rule}" + (f", label: {one_line(span.label)}]" if span.label else "]")
 
 
-def _findings(text: str, spans: list["Span"]) -> Iterator[str]:
+def _findings(text: str, spans: Sequence["Span"]) -> Iterator[str]:
     starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
     for span in spans:
         line = bisect_right(starts, span.start)

@@ -9,13 +9,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from coatcheck.compressed import Compressed
 from coatcheck.detect.reading import lower_words, undisguise
 from coatcheck.detect.rule import MASKED
 from coatcheck.detect.rules import numbers
@@ -46,23 +48,30 @@ class _Settled(NamedTuple):
     label: str
 
 
-def by_columns(search: Search, text: str) -> list[Span] | None:
-    """What `search` would find in a long table, or None if `text` is none that can be read in this way."""
+class _Crossing(Exception):
+    """A value reaches beyond its row or into a settled cell, as a sealed document does."""
+
+
+def by_columns(search: Search, text: str, wanted: Callable[[Span], bool]) -> Sequence[Span] | None:
+    """What `search` would find in a long table, or None if `text` is none that can be read in this way.
+    `wanted` tells the values that `search` does not leave out."""
     if len(search(text[:_PROBE])) < _DENSE or not (sample := first_rows(text, _ROWS)):
         return None
     head = text[: sample.end]
     found = search(head)
     table = _Table(text, sample, {(span.start, span.end): span for span in found})
-    # Without the settled cells beside them, the others must still give what they gave with them.
-    again = table.settled and table.read(search, head, sample.rows[0][-1][1])
-    if not again or list(map(_identity, again)) != list(map(_identity, found)):
-        return None
-    return table.read(search, text, sample.rows[-1][-1][1])
+    with suppress(_Crossing):
+        # Without the settled cells beside them, the others must still give what they gave with them.
+        again = map(_identity, table.read(search, head, sample.rows[0][-1][1]))
+        if table.settled and list(again) == list(map(_identity, found)):
+            return Compressed(Span, filter(wanted, table.read(search, text, sample.rows[-1][-1][1])))
+    return None
 
 
 class _Table:
     def __init__(self, text: str, sample: Sample, found: dict[Cell, Span]) -> None:
-        self._sample = sample
+        self._headed = sample.headed
+        self._opening = sample.rows[0][-1][1]  # a header or a parent's key, and one row
         self.settled: list[_Settled] = []
         self._labels = dict.fromkeys(sample.labels, True)  # whether only settled columns have each
         stops, row = re.escape("".join({joint[:1] for joint in sample.joints}) + '"\r\n'), ""
@@ -78,47 +87,54 @@ class _Table:
         row = row.removeprefix(" *+")  # so that a search can skip to the first joint
         self._rows = re.compile(f"{row} *+(?={re.escape(sample.joints[0])})").finditer
 
-    def read(self, search: Search, text: str, start: int) -> list[Span] | None:
-        """The rows before `start` are read in full. None if a value reaches beyond its row or cell."""
-        spans: list[Span] = []
-        cuts: list[Edit] = []  # each run of rows that are like the first ones
-        rows, opening, rest = self._rows(text, start), self._sample.rows[0][-1][1], list[Span | None]()
-        while block := list(islice(rows, _BLOCK)):
+    def read(self, search: Search, text: str, start: int) -> Iterator[Span]:
+        """The rows before `start` are read in full."""
+        rows, done = self._rows(text, start), 0
+        while done < len(text):
             tick()
-            edits, at = list[Edit](), opening
-            for row in block:
-                first, end = row.span()
-                if first > at:
-                    edits.append((at, first, ""))
-                if cuts and cuts[-1][1] == first:
-                    first = cuts.pop()[0]
-                cuts.append((first, at := end, ""))
-                for group, kind, canonical, by_shape, rule, label in self.settled:
-                    if value := row[group]:
-                        first, end = row.span(group)
-                        value = json.loads(f'"{value}"') if "\\" in value else value
-                        form = value if (form := canonical(value)) == value else form  # one string, not two
-                        spans.append(Span(first, end, kind, value, form, "", by_shape, rule, label))
-                        edits.append((first, end, MASKED))
-            others = Undressed(text, edits, last=at)
-            rest += _placed(search(self._unlabelled(others.text)), others, opening)
-        unlike = Undressed(text, cuts)
-        rest += _placed(search(unlike.text), unlike, 0)
-        return sorted([*spans, *filter(None, rest)], key=attrgetter("start")) if all(rest) else None
+            block = list(islice(rows, _BLOCK))
+            end = block[-1].end() if block else len(text)
+            spans, blanks = self._in_settled(block)
+            runs = [row.span() for row in block]
+            edges = [max(done, self._opening), *chain.from_iterable(runs), end]
+            gaps = [gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]]
+            if gaps or not done:
+                spans += self._in_rest(search, text, done, end, [(*run, "") for run in runs])
+            if block:
+                cuts = sorted([*blanks, *((*gap, "") for gap in gaps)])
+                spans += self._in_rest(
+                    partial(self._unlabelled, search), text, max(done, self._opening), end, cuts
+                )
+            yield from sorted(spans, key=attrgetter("start"))
+            done = end
 
-    def _unlabelled(self, text: str) -> str:
-        """Without the names of the settled columns, which would have rules look at each of their cells."""
+    def _in_settled(self, rows: list[re.Match[str]]) -> tuple[list[Span], list[Edit]]:
+        """The values in the settled cells, and the edits that hide those from the rules."""
+        spans, blanks = [], []
+        for row in rows:
+            for group, kind, canonical, by_shape, rule, label in self.settled:
+                if value := row[group]:
+                    start, end = row.span(group)
+                    value = json.loads(f'"{value}"') if "\\" in value else value
+                    spans.append(Span(start, end, kind, value, canonical(value), "", by_shape, rule, label))
+                    blanks.append((start, end, MASKED))
+        return spans, blanks
+
+    def _in_rest(self, search: Search, text: str, start: int, end: int, cuts: list[Edit]) -> Iterator[Span]:
+        """The values in `text[start:end]` without the `cuts`, read under the opening of the table."""
+        part = Undressed(text, [(self._opening, max(start, self._opening), ""), *cuts], last=end)
+        for span in search(part.text):
+            first, last = part.source(span.start, span.end)
+            if last > start:
+                if last - first != span.end - span.start:
+                    raise _Crossing
+                yield replace(span, start=first, end=last)
+
+    def _unlabelled(self, search: Search, text: str) -> list[Span]:
+        """Search without the names of the settled columns, which would lead rules to each cell."""
         for label in (label for label, settled in self._labels.items() if settled and label):
-            text = text.replace(label, re.sub(r"\w", "x", label), 1 if self._sample.headed else -1)
-        return text
-
-
-def _placed(spans: list[Span], part: Undressed, start: int) -> Iterator[Span | None]:
-    """The values of a part of a text, from `start` on. None for one that runs over what was taken out."""
-    for span in spans:
-        first, end = part.source(span.start, span.end)
-        if end > start:
-            yield replace(span, start=first, end=end) if end - first == span.end - span.start else None
+            text = text.replace(label, re.sub(r"\w", "x", label), 1 if self._headed else -1)
+        return search(text)
 
 
 def _settle(

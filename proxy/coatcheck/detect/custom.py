@@ -41,8 +41,10 @@ class Custom:
         self._exceptions = Exceptions(kinds)
 
     def without_exceptions(self, spans: list[Span]) -> list[Span]:
-        cover = self._exceptions.cover
-        return [s for s in spans if not cover(s.kind, s.text, s.canonical)] if self._exceptions else spans
+        return list(filter(self.is_no_exception, spans)) if self._exceptions else spans
+
+    def is_no_exception(self, span: Span) -> bool:
+        return not self._exceptions.cover(span.kind, span.text, span.canonical)
 
 
 def _compile(kind: str, pattern: str) -> Any:

@@ -54,7 +54,7 @@ class Detector:
 
     def scan(
         self, text: str, *, label: str = "", sealing: bool = True, recognised: Sequence[Span] | None = None
-    ) -> list[Span]:
+    ) -> Sequence[Span]:
         """The values in `text`, in order and apart. `label` is the JSON key that holds the text.
         `recognised` is what `people.recognise` gave for it, if it was in a batch."""
 
@@ -63,9 +63,9 @@ class Detector:
             haystack.sealing = sealing
             return self._spans(haystack, label)
 
-        def search_table(part: str) -> list[Span]:
-            spans = columns.by_columns(search, part) if len(part) >= columns.LONG else None
-            return search(part) if spans is None else self._custom.without_exceptions(spans)
+        def search_table(part: str) -> Sequence[Span]:
+            long = len(part) >= columns.LONG
+            return (long and columns.by_columns(search, part, self._custom.is_no_exception)) or search(part)
 
         spans = undressing(search_table, text)
         if not self.people:
@@ -73,7 +73,7 @@ class Detector:
         if recognised is None:
             recognised = self.people.recognise([text])[text]
         kept = self._custom.without_exceptions
-        return kept(self.people.join(text, spans, kept(list(recognised))))
+        return kept(self.people.join(text, list(spans), kept(list(recognised))))
 
     def masks_number(self, key: str) -> bool:
         """Whether some number would be masked in a field of this name."""

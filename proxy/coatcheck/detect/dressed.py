@@ -1,7 +1,7 @@
 """Runs a search over a text as it was before a tool dressed it, and finds the results in the source."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from coatcheck.formats.undress import Undressed, without_colours, without_encodi
 _LAYERS = 4  # a coloured diff of a quoted mail, in a numbered listing
 
 
-def undressing(search: Callable[[str], list[Span]], text: str, layers: int = _LAYERS) -> list[Span]:
+def undressing(search: Callable[[str], Sequence[Span]], text: str, layers: int = _LAYERS) -> Sequence[Span]:
     """A span's `text` and `canonical` are the value's alone, whatever stands inside it in the source."""
     if not layers or not ("\n" in text or "\\" in text or "=" in text or "\x1b" in text):
         return search(text)

@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from operator import eq
 from typing import TYPE_CHECKING
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _Needles = tuple[BytesAhoCorasick, list[tokens.Value]]  # an automaton, and the value of each needle
 
 _SEPARATORS = b" \t\r\n-.()/+"
+_LOWER = bytes(range(256)).lower()
 _JSON_OPENINGS = '{"', '["', "{\n", "[{"
 # These kinds keep their meaning in another case or grouping. Any other value must match exactly.
 _LOOSE = frozenset({*numbers.KINDS, "address", "person"}) - {"card_code"}
@@ -105,10 +106,10 @@ class Known:
         parts: list[str] = []
         for text in filter(_may_be_dressed, texts):
             undressing(lambda part: parts.extend([part]) or [], text)  # type: ignore[func-returns-value]
-        views = dict(zip(_views([*texts, *parts]), _views(found), strict=True))
         values: list[tokens.Value] = []
-        for sieve, pack in self._packed:
-            values += pack.at(sorted({position for each in views.items() for position in sieve.sift(*each)}))
+        for data, inside in _squeezed_views("\0".join([*texts, *parts]), "\0".join(found)):
+            for sieve, pack in self._packed:
+                values += pack.at(sieve.sift(data, inside))
         known = Known(values, [self])
         known._packed.clear()
         return known
@@ -133,7 +134,7 @@ class Known:
             hits += _hits(self._exact, data) + _hits(self._exact, fold("\0".join(texts)).encode().lower())
         return [hit[0] for hit in hits]
 
-    def find(self, text: str) -> list[Span]:
+    def find(self, text: str) -> Sequence[Span]:
         if self._packed:
             return self.narrowed([text], []).find(text)
         return undressing(self._search, text) if _may_be_dressed(text) else self._search(text)
@@ -196,17 +197,26 @@ def _hits(sets: list[_Needles], data: bytes) -> list[tuple[tokens.Value, int, in
 
 def _needles_of(value: tokens.Value) -> set[bytes]:
     if value.kind in _LOOSE:
-        forms = (value.text, value.canonical, numbers.national(value.kind, value.canonical))
-        return {fold(form).encode().lower().translate(None, _SEPARATORS) for form in forms}
+        needles = {_squeezed(fold(value.text)), _squeezed(fold(value.canonical))}
+        if (national := numbers.national(value.kind, value.canonical)) != value.canonical:
+            needles.add(_squeezed(fold(national)))
+        return needles
     pieces = _telling_pieces(value) if value.kind == "secret" else ()
     return {form.encode().lower() for form in (*pieces, *_spellings(value))}
 
 
-def _views(texts: list[str]) -> list[bytes]:
-    """The texts as they stand and with their escapes decoded, without case or separators."""
-    text = "\0".join(texts)
-    views = (fold(text), Reading(text).view)
-    return [view.encode().lower().translate(None, _SEPARATORS) for view in views]
+def _squeezed(view: str) -> bytes:
+    return view.encode().translate(_LOWER, _SEPARATORS)
+
+
+def _squeezed_views(text: str, other: str) -> Iterator[tuple[bytes, bytes]]:
+    """Two texts with their escapes decoded, and if the first has any, also as they stand."""
+    reading = Reading(text)
+    data, escaped = _squeezed(reading.view), reading.plain != text
+    del reading
+    yield data, _squeezed(Reading(other).view)
+    if escaped:
+        yield _squeezed(fold(text)), _squeezed(fold(other))
 
 
 def _spellings(value: tokens.Value) -> set[str]:

@@ -20,7 +20,7 @@ _BEFORE_NUMBER = re.compile(r'(?:\s|[nrt]\\+)*(?::\s*("\\*)|\[|,\s*[\d"\]}el])')
 _IN_A_SETTING = re.compile(r"""(?:(?:\A|\n|export )[A-Z_\d]+=|[\w"'] ?(?::| =) |":)\\*["']?\Z""")
 
 
-class Span(msgspec.Struct, frozen=True):
+class Span(msgspec.Struct, frozen=True, array_like=True, gc=False):
     start: int
     end: int
     kind: str

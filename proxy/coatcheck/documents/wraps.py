@@ -6,7 +6,7 @@ of a value, since the others may separate the rows of a table.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from coatcheck.detect import Span
 from coatcheck.documents.jobs import Box, Opened
 
-Scan = Callable[[str], list[Span]]
+Scan = Callable[[str], Sequence[Span]]
 _LINE = re.compile(r"(?m)^(.*\S) ?\n(?=([^\s\[]\S*))")
 _PAGE = re.compile(r"(\n\[Page \d+\]\n)")
 _REST_OF_A_KEY = re.compile(r"(?=\S*(?:\d[A-Za-z]|[a-z][A-Z\d]))[\w+/-]+=*[.,]?")
@@ -104,7 +104,7 @@ def _needed(text: str, wraps: list[_Wrap], scan: Scan) -> Iterator[int]:
                 yield first - 1
 
 
-def _belongs(span: Span, head: str, wrap: _Wrap, seen: list[Span]) -> bool:
+def _belongs(span: Span, head: str, wrap: _Wrap, seen: Sequence[Span]) -> bool:
     """Whether a value really goes on after its `head`. A secret's line ends may be its own. And any word on
     the next line would make a longer key or domain, so it must look like the rest of one."""
     if wrap.joint:

@@ -1,10 +1,11 @@
 """Reads CSV, TSV and Markdown tables, with the titles, blank rows and totals that people leave in."""
 
+import marshal
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any, NamedTuple
 
 from coatcheck.formats.cells import delimited_texts
@@ -17,8 +18,11 @@ from coatcheck.formats.numbers import decimal_mark, is_missing, is_number
 from coatcheck.formats.source import NUMBERED, is_numbered
 from coatcheck.formats.table import Table, distinct
 from coatcheck.formats.totals import WORDS
+from coatcheck.meter import tick
 
 Row = tuple[str, ...]
+_BLOCK = 500  # rows
+_MOST_COLUMNS = 900
 _FORMS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "a text table"}
 _TOTAL = re.compile(rf"(?:{WORDS})\b", re.IGNORECASE)
 
@@ -99,8 +103,31 @@ def _footer(rows: list[Row], width: int) -> int:
     return 0
 
 
-def _column(rows: list[Row], index: int, mark: str) -> Sequence[Any]:
-    return typed([row[index].strip() or None if index < len(row) else None for row in rows], mark)
+class _Rows:
+    """Rows in blocks of serialised columns. A string for each cell would take eight times the text."""
+
+    def __init__(self, rows: Iterator[Row]) -> None:
+        self.first: list[Row] = []
+        self.last: list[Row] = []
+        self.cells = 0
+        self._blocks: list[tuple[int, list[bytes]]] = []
+        while block := list(islice(rows, _BLOCK)):
+            self.first, self.last = self.first or block, [*self.last[-_BLOCK:], *block]
+            self.cells += sum(map(len, block))
+            columns = islice(zip_longest(*block, fillvalue=""), _MOST_COLUMNS)
+            self._blocks.append((len(block), list(map(marshal.dumps, columns))))
+        self.width = max((len(columns) for _, columns in self._blocks), default=0)
+
+    def column(self, index: int, kept: slice) -> list[str]:
+        cells: list[str] = []
+        for size, columns in self._blocks:
+            tick()
+            cells += marshal.loads(columns[index]) if index < len(columns) else [""] * size
+        return cells[kept]
+
+
+def _column(rows: _Rows, index: int, kept: slice, mark: str) -> Sequence[Any]:
+    return typed([cell.strip() or None for cell in rows.column(index, kept)], mark)
 
 
 def read_delimited(text: str) -> Document | None:
@@ -116,35 +143,37 @@ def read_delimited(text: str) -> Document | None:
         return None
     delimiter, width, first, has_header = found
     lines, offsets = lines_of(text), line_starts(text)
-    header: Row = ()
-    starts, rows = [], []
-    for line, row in _rows(lines[first:], delimiter):
-        if has_header and not header:
-            header = row
-        elif row != header:
-            starts.append(offsets[first + line])
-            rows.append(row)
-    if len(rows) < 3 or sum(map(len, rows)) < 0.7 * width * len(rows):
+    placed, starts = _rows(lines[first:], delimiter), []
+    header = next(placed)[1] if has_header else ()
+
+    def records() -> Iterator[Row]:
+        for line, row in placed:
+            if row != header:
+                starts.append(offsets[first + line])
+                yield row
+
+    rows = _Rows(records())
+    if len(starts) < 3 or rows.cells < 0.7 * width * len(starts):
         return None
     document = Document(text, "record", starts, _FORMS[delimiter])
-    if has_header and _is_units(rows[0], rows[1:50]):
+    if units := int(has_header and _is_units(rows.first[0], rows.first[1:50])):
         document.notes.append(f"Under the header, and not in data: {clip(document.item(0).strip(), 80)}")
-        del starts[0], rows[0]
-    if footer := _footer(rows, width):
+        del starts[0]
+    if footer := _footer(rows.last[-len(starts) :], width):
         document.stop = starts[-footer]
-        del starts[-footer:], rows[-footer:]
+        del starts[-footer:]
         document.notes.append(
             f"After the records, and not in data: {clip(text[document.stop :].strip(), 80)}"
         )
-    mark = decimal_mark(cell.strip() for row in rows[:100] for cell in row[:100])
+    kept = slice(units, units + len(starts))
+    mark = decimal_mark(cell.strip() for row in rows.first[kept][:100] for cell in row[:100])
     if not mark and delimiter == ";" and "," in "".join(head):
         mark = ","
-    names = [*header, *[""] * (max(map(len, rows)) - len(header))][:900]
-    used = [n for n, name in enumerate(names) if name.strip() or any(any(row[n : n + 1]) for row in rows)]
+    names = [*header, *[""] * (rows.width - len(header))][:_MOST_COLUMNS]
+    used = [n for n, name in enumerate(names) if name.strip() or any(rows.column(n, kept))]
     spelt = distinct(" ".join(names[n].split()) for n in used)
-    table = Table(
-        len(rows), {name: partial(_column, rows, n, mark) for name, n in zip(spelt, used, strict=True)}
-    )
+    columns = {name: partial(_column, rows, n, kept, mark) for name, n in zip(spelt, used, strict=True)}
+    table = Table(len(starts), dict(columns))
     document.tables["data"] = lambda: table
     document.header = ", ".join(spelt)
     return document

@@ -1,12 +1,14 @@
 """Where a text stands, and what masking found in it."""
 
 from collections.abc import Collection, Mapping
+from itertools import chain
 
 import msgspec
 
 from coatcheck import tokens
 from coatcheck.detect import Span, spreads
 from coatcheck.errors import Refused
+from coatcheck.store.packs import Pack
 from coatcheck.store.turn import Mentions
 from coatcheck.tokens import Value
 
@@ -42,8 +44,8 @@ class Findings(msgspec.Struct):
 
     place: str
     values: dict[str, Value] = {}  # by token
-    pack: str = ""  # the name of the pack that holds `packed`, if the values are many
-    packed: Collection[str] = ()  # tokens
+    packed: Pack | None = None  # the values of a text that has many, which are not in `values`
+    pack: str = ""  # its name
     typed: list[str] = []  # tokens that were in the text already
     redacted: list[str] = []  # kinds
     unstored: bool = False  # later text must be searched for one of the redacted values
@@ -54,16 +56,19 @@ class Findings(msgspec.Struct):
     objections: list[Objection] = []
     lines_after: int = 0  # of text after the last objection: if they grow, the user has gone on
 
+    def masked(self) -> Collection[str]:
+        """The tokens of all its values."""
+        return dict.fromkeys(chain(self.values, (value.token for value in self.packed or ())))
+
     def typed_tickets(self) -> set[str]:
         return tokens.tickets(" ".join(self.typed))
 
     def mentions(self, stored: Mapping[str, Value]) -> Mentions:
         """`stored` has the values behind typed tokens, by ticket."""
-        if not (self.values or self.typed or self.unstored):
+        if not (self.values or self.typed or self.unstored or self.pack):
             return _NONE
         typed = self.typed_tickets()
-        values = [value for token, value in self.values.items() if token not in self.packed]
-        values += [stored[ticket] for ticket in typed & stored.keys()]
+        values = [*self.values.values(), *(stored[ticket] for ticket in typed & stored.keys())]
         known = [tokens.ticket(value.token) for value in values if becomes_known(value)]
         return Mentions(
             tokens=tuple(dict.fromkeys((*self.values, *self.typed))),

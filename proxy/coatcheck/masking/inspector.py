@@ -1,5 +1,6 @@
 """A policy, compiled once for all the requests that it governs."""
 
+from collections.abc import Sequence
 from copy import copy
 from functools import lru_cache
 
@@ -57,15 +58,15 @@ class Inspector:
 
     def scan(
         self, text: str, label: str = "", sealing: bool = True, recognised: Recognised = None
-    ) -> list[Span]:
+    ) -> Sequence[Span]:
         scan = self._scan_short if len(text) + len(label) <= _SHORT else self._scan
         return scan(text, label, sealing, recognised)
 
-    def scan_envelope(self, text: str) -> list[Span]:
+    def scan_envelope(self, text: str) -> Sequence[Span]:
         """For a header or a URL. It is no prose, and it is read on the event loop, so no model reads it."""
         return self.scan(text, recognised=())
 
-    def _scan(self, text: str, label: str, sealing: bool, recognised: Recognised) -> list[Span]:
+    def _scan(self, text: str, label: str, sealing: bool, recognised: Recognised) -> Sequence[Span]:
         return self.detector.scan(text, label=label, sealing=sealing, recognised=recognised)
 
     def drop_cached(self) -> None:

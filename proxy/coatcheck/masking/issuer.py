@@ -1,6 +1,6 @@
 """From the text of one exchange to values and their tokens."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from itertools import islice
 
 from msgspec.structs import astuple
@@ -26,7 +26,7 @@ class Issuer:
     def __init__(self, inspector: Inspector, keys: Keys, client: str, master_key: str) -> None:
         self.inspector = inspector
         self.master_key = master_key
-        self.scanned: dict[tuple[str, str, bool], tuple[str, list[Span]]] = {}
+        self.scanned: dict[tuple[str, str, bool], tuple[str, Sequence[Span]]] = {}
         self.recognised: dict[str, tuple[Span, ...]] = {}  # the names in texts that were read as a batch
         self.found: dict[tuple[str, ...], Value] = {}  # also those that policy redacts or allows
         self.issued: dict[str, Value] = {}  # by ticket: those whose tokens went into the text
@@ -41,7 +41,7 @@ class Issuer:
         other.files = self.files
         return other
 
-    def scan(self, text: str, label: str, sealing: bool) -> tuple[str, list[Span]]:
+    def scan(self, text: str, label: str, sealing: bool) -> tuple[str, Sequence[Span]]:
         """The text without the master key, which no tool may ever get back, and the values in it.
         In place of a text that takes too long, it gives `TOO_COSTLY`."""
         found = self.scanned.get((text, label, sealing))
@@ -54,30 +54,28 @@ class Issuer:
         return found
 
     def value(self, text: str, span: Span, identity: str | None = None) -> Value:
-        """The value in a span. Its token names `identity`, by default the canonical form."""
-        start, end, kind, plain, canonical, quote, by_shape, _, _ = astuple(span)
-        source = text[start:end]
-        key = (kind, source, plain, quote, identity or canonical)
+        """The value in a span, which then counts as `found`."""
+        key = (span.kind, text[span.start : span.end], span.text, span.quote, identity or span.canonical)
         if (value := self.found.get(key)) is None:
-            ticket = self._keys.ticket(self._client, kind, identity or canonical)
-            # Each spelling of a value gets a suffix of its own, so that it is restored as it was written.
-            if identity is None and (quote or not source == canonical == plain):
-                ticket += "_" + self._keys.ticket(self._client, kind, "\0".join(key))[-4:]
-            value = Value(f"{tokens.prefix(kind)}-{ticket}", kind, source, plain, canonical, quote, by_shape)
-            self.found[key] = value
+            value = self.found[key] = self.make(key[1], span, identity)
         return value
+
+    def make(self, source: str, span: Span, identity: str | None = None) -> Value:
+        """Its token names `identity`, by default the canonical form."""
+        _, _, kind, plain, canonical, quote, by_shape, _, _ = astuple(span)
+        ticket = self._keys.ticket(self._client, kind, identity or canonical)
+        # Each spelling of a value gets a suffix of its own, so that it is restored as it was written.
+        if identity is None and (quote or not source == canonical == plain):
+            spelling = f"{kind}\0{source}\0{plain}\0{quote}\0{canonical}"
+            ticket += "_" + self._keys.ticket(self._client, kind, spelling)[-4:]
+        return Value(f"{tokens.prefix(kind)}-{ticket}", kind, source, plain, canonical, quote, by_shape)
 
     def issue(self, value: Value) -> None:
         if (other := self.issued.setdefault(tokens.ticket(value.token), value)) is not value:
             check_collision(value, other)
 
-    def pack_name(self, packed: Iterable[str]) -> str:
-        return packs.PREFIX + self._keys.ticket(self._client, packs.PREFIX, " ".join(packed))
-
-    def keep_only(self, wanted: Callable[[str], bool]) -> None:
-        """Take back the values that were issued since `take_new`, unless their tokens are `wanted`."""
-        issued = enumerate(self.issued.items())
-        self.issued = {ticket: v for n, (ticket, v) in issued if n < self._taken or wanted(v.token)}
+    def pack_name(self, pack: packs.Pack) -> str:
+        return packs.PREFIX + self._keys.digest(b"".join(pack.blocks())).hex()
 
     def take_new(self) -> dict[str, Value]:
         """The values issued since the last call, for the vault. Card codes are never stored."""

@@ -1,10 +1,12 @@
 """The masker of one exchange: `scan` each new piece, `learn` the known values, then `finish` each piece."""
 
 from collections.abc import Iterable, Sequence
+from itertools import starmap, zip_longest
+from operator import eq
 
 import msgspec
 
-from coatcheck.detect import Known
+from coatcheck.detect import Known, Span
 from coatcheck.masking.batch import strings
 from coatcheck.masking.findings import Findings, Place, becomes_known, needs_knowing
 from coatcheck.masking.issuer import Issuer
@@ -29,6 +31,10 @@ class Scanned(msgspec.Struct, frozen=True):
         return self.visitor.findings
 
 
+def _are_same(spans: Sequence[Span], others: Sequence[Span]) -> bool:
+    return spans is others or all(starmap(eq, zip_longest(spans, others)))
+
+
 class Masker:
     def __init__(self, issuer: Issuer) -> None:
         self.issuer = issuer
@@ -44,23 +50,21 @@ class Masker:
             done = self.issuer.recognised
             done |= people.recognise([text for text in strings(pieces) if text not in done])
 
-    def scan(self, node: Json, layout: Layout, place: Place) -> Scanned:
+    def scan(self, node: Json, layout: Layout, place: Place, packing: bool = False) -> Scanned:
         """Outside the dialogue an objection refuses the request, since no user can talk past it."""
-        visitor = Visitor(self.issuer, place, None)
+        visitor = Visitor(self.issuer, place, None, packing=packing)
         masked = rewrite(node, layout, visitor)
         if visitor.findings.objections and not place.in_dialogue:
             raise visitor.findings.objections[0].refusal
-        if place.in_dialogue:
-            self.packs.add(visitor.findings)
+        self.packs.add(visitor.findings)
         return Scanned(node, layout, place, masked, visitor)
 
     def learn(self, values: Iterable[Value], searches: Iterable[Known] = ()) -> None:
         """From now on, look for `values`, those in the prebuilt `searches`, and all found so far."""
         hides, scanned = self.issuer.inspector.hides, self.issuer.scanned.values()
-        own = self.packs.unpacked(self.issuer.found.values())
-        wanted = [v for v in (*own, *values) if becomes_known(v) and hides(v)]
+        wanted = [v for v in (*self.issuer.found.values(), *values) if becomes_known(v) and hides(v)]
         self._known_tokens.update(value.token for value in wanted)
-        self.known = Known(wanted, [*searches, *(new.search for new in self.packs.new.values())]) or None
+        self.known = Known(wanted, [*searches, *(search for _, search in self.packs.new.values())]) or None
         if self.known:
             texts = [text for text, _ in scanned]
             found = [text[s.start : s.end] for text, spans in scanned for s in spans if needs_knowing(s)]
@@ -72,11 +76,14 @@ class Masker:
         however short. Usually the scan has masked them all, and its result stands."""
         if not (self._scan_may_have_missed or (echoes and self._unknown(echoes))):
             return scanned.masked, scanned.findings
-        visitor = Visitor(self.issuer, scanned.place, self._known_with(echoes, scanned=True), echoes)
-        visitor.findings.pack, visitor.findings.packed = scanned.findings.pack, scanned.findings.packed
-        if all(visitor.spans(*asked) == found for asked, found in scanned.visitor.read.items()):
+        known = self._known_with(echoes, scanned=True)
+        visitor = Visitor(self.issuer, scanned.place, known, echoes, scanned.visitor.packing)
+        read = scanned.visitor.read.items()
+        if all(_are_same(visitor.spans(*asked)[1], spans) for asked, (_, spans) in read):
             return scanned.masked, scanned.findings
-        return rewrite(scanned.given, scanned.layout, visitor), visitor.findings
+        masked = rewrite(scanned.given, scanned.layout, visitor)
+        self.packs.add(visitor.findings)
+        return masked, visitor.findings
 
     def mask(
         self, node: Json, layout: Layout, place: Place, echoes: Sequence[Value] = ()

@@ -1,8 +1,7 @@
 """The packs of one exchange. A turn with many values keeps them in one, and names it in their place."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
-import msgspec
 from msgspec.structs import replace
 
 from coatcheck import tokens
@@ -13,60 +12,42 @@ from coatcheck.masking.findings import Findings, becomes_known
 from coatcheck.masking.inspector import Inspector
 from coatcheck.masking.issuer import Issuer
 from coatcheck.store.packs import Pack
+from coatcheck.store.turn import Mentions
 from coatcheck.tokens import Value
 
-MANY = 1000  # values in one turn
 
-
-class NewPack(msgspec.Struct, frozen=True):
-    values: Mapping[str, Value]  # by token
-    pack: Pack
-    search: Known
-
-
-def search_for(inspector: Inspector, pack: Pack, values: Iterable[Value]) -> Known:
-    """Finds those of a pack's `values` that later text must be searched for."""
-    wanted = (each for each in enumerate(values) if becomes_known(each[1]) and inspector.hides(each[1]))
+def search_for(inspector: Inspector, pack: Pack) -> Known:
+    """Finds those of a pack's values that later text must be searched for."""
+    wanted = (each for each in enumerate(pack) if becomes_known(each[1]) and inspector.hides(each[1]))
     return Known.of_many(wanted, pack)
 
 
 class Packs:
     def __init__(self, issuer: Issuer) -> None:
-        self.new: dict[str, NewPack] = {}  # by name
+        self.new: dict[str, tuple[Pack, Known]] = {}  # by name, each with the search for its values
         self.read: dict[tuple[str, str], None] = {}  # a pack's name, and a token of it that a slice showed
         self._issuer = issuer
 
     def add(self, findings: Findings) -> None:
-        """Pack the values that were found, if they are many."""
-        if len(findings.values) < MANY:
-            return
-        values = findings.values
-        if findings.codes:
-            values = {token: value for token, value in values.items() if value.kind != tokens.CARD_CODE}
-        findings.pack, findings.packed = self._issuer.pack_name(values), values
-        if findings.pack not in self.new:
-            pack = Pack.of(values.values())
-            search = search_for(self._issuer.inspector, pack, values.values())
-            self.new[findings.pack] = NewPack(values, pack, search)
+        """Name the pack of a turn that has been masked, if it has one."""
+        if pack := findings.packed:
+            findings.pack = self._issuer.pack_name(pack)
+            if findings.pack not in self.new:
+                self.new[findings.pack] = pack, search_for(self._issuer.inspector, pack)
 
-    def unpacked(self, values: Iterable[Value]) -> Iterable[Value]:
-        for new in self.new.values():
-            values = [value for value in values if value.token not in new.values]
-        return values
+    def listed(self, turn: NewTurn) -> NewTurn:
+        """A turn as it will leave, with the packed values whose tokens it shows among its mentions."""
+        for name in turn.mentions.packs:
+            shown = self.issue(name, bodies.tokens_in(turn.body, self._issuer.inspector.prefixes))
+            turn = replace(turn, mentions=turn.mentions | Mentions(shown, shown))
+        return turn
 
-    def without_unseen(self, turn: NewTurn) -> NewTurn:
-        """A folded turn, no longer listing the packed values that its handles hide."""
-        if not (turn.mentions.packs and turn.mentions.handles):
-            return turn
-        packed = self.new[turn.mentions.packs[0]].values
-        seen = set(bodies.tokens_in(turn.body, self._issuer.inspector.prefixes))
-        arrived = tuple(token for token in turn.mentions.arrived if token in seen or token not in packed)
-        return replace(turn, mentions=replace(turn.mentions, arrived=arrived))
-
-    def spare_rows(self, listed: Collection[str]) -> None:
-        """Keep the packed values from getting a row each, except those with `listed` tokens."""
-        packs = [new.values for new in self.new.values()]
-        self._issuer.keep_only(lambda token: token in listed or not any(token in pack for pack in packs))
+    def issue(self, name: str, named: Collection[str]) -> tuple[str, ...]:
+        """Have a new pack's values get rows, if their tokens are `named`. Returns those tokens."""
+        values = self.new[name][0].with_tickets(tokens.tickets(" ".join(named)))
+        for value in values:
+            self._issuer.issue(value)
+        return tuple({value.token: None for value in values})
 
     def note_read(self, name: str, values: Iterable[Value]) -> None:
         """The model is about to see these tokens, so their values need rows."""

@@ -76,7 +76,7 @@ def scan_request(masker: Masker, api: Dialogue, request: Request, match: Match, 
     return Scan(
         {index: masker.scan(*piece) for index, piece in in_head.items()},
         masker.scan(*params),
-        {index: masker.scan(*piece) for index, piece in turns.items()},
+        {i: masker.scan(*piece, packing=request.turns[i].role == "user") for i, piece in turns.items()},
     )
 
 

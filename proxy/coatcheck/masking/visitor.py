@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from hashlib import sha256
+from io import StringIO
 
 from coatcheck import tokens
 from coatcheck.detect import Known, Span, merge
@@ -14,10 +15,12 @@ from coatcheck.masking.issuer import TOO_COSTLY, Issuer
 from coatcheck.masking.media import UNOPENED, inspect, refused
 from coatcheck.meter import tick
 from coatcheck.policy.schema import Kind
+from coatcheck.store.packs import Pack
 from coatcheck.tokens import CARD_CODE, Value
 from coatcheck.wire.json import Json, dumps_sorted
 from coatcheck.wire.walk import MAX_DEPTH, Media
 
+MANY = 1000  # values in one text, from which on they go into a pack
 _UNLISTED = Kind()
 _PLAIN_NAME = re.compile(r"(?=[A-Za-z])(?:[A-Za-z]*+\d*+[a-z]?(?:[_./:-]|$))+")  # acme_db, gpt-4o
 _REST_OF_KEY = re.compile(r'[^"\n]{0,200}"\s{0,20}:')  # in JSON text
@@ -27,18 +30,25 @@ class Visitor:
     """Visits one place, and gathers its findings."""
 
     def __init__(
-        self, issuer: Issuer, place: Place, known: Known | None, echoes: Sequence[Value] = ()
+        self,
+        issuer: Issuer,
+        place: Place,
+        known: Known | None,
+        echoes: Sequence[Value] = (),
+        packing: bool = False,
     ) -> None:
-        """`echoes` are the values that the call before this place received."""
+        """`echoes` are the values that the call before this place received. With `packing`, a text with
+        many values leaves them in a pack, and does not issue them."""
+        self.packing = packing
         self.findings = Findings(place.name)
-        self.read: dict[tuple[str, str], tuple[str, list[Span]]] = {}  # what `spans` gave
+        self.read: dict[tuple[str, str], tuple[str, Sequence[Span]]] = {}  # what `spans` gave
         self._issuer = issuer
         self._place = place
         self._known = known
         self._echoes = echoes
         self._codes = 0
 
-    def spans(self, text: str, label: str) -> tuple[str, list[Span]]:
+    def spans(self, text: str, label: str) -> tuple[str, Sequence[Span]]:
         text, spans = self._issuer.scan(text, label, self._place.sealing)
         if self._place.questions and (question := self._place.questions.get(text)):
             spans = merge(text, [*spans, *answered(self._issuer.inspector.detector, question, text)])
@@ -101,8 +111,10 @@ class Visitor:
         self.findings.withheld.append("deeply nested data")
         return f"[Coatcheck withheld data that is {what}.]"
 
-    def replace(self, text: str, spans: list[Span]) -> str:
-        issuer, findings, pieces, end = self._issuer, self.findings, [], 0
+    def replace(self, text: str, spans: Sequence[Span]) -> str:
+        issuer, findings, masked, end, pack = self._issuer, self.findings, StringIO(newline=""), 0, None
+        if self.packing and len(spans) >= MANY:
+            pack = findings.packed = findings.packed or Pack()
         kinds, allowed, context = issuer.inspector.policy.kinds, issuer.inspector.allowed_tokens, ""
         in_keys: dict[str, int] = {}  # redacted values are numbered there, so that no two keys become one
         for span in spans:
@@ -126,18 +138,23 @@ class Visitor:
                     number = in_keys.setdefault(text[span.start : span.end], len(in_keys) + 1)
                     stand_in += f" #{number}" if number > 1 else ""
             else:
-                value = (
-                    self._code(text, span, context) if span.kind == CARD_CODE else issuer.value(text, span)
-                )
-                issuer.issue(value)
-                findings.values[value.token] = value
+                if pack is not None and span.kind != CARD_CODE:
+                    pack.append(value := issuer.make(text[span.start : span.end], span))
+                else:
+                    value = (
+                        self._code(text, span, context)
+                        if span.kind == CARD_CODE
+                        else issuer.value(text, span)
+                    )
+                    issuer.issue(value)
+                    findings.values[value.token] = value
                 stand_in = value.token + tokens.hint(value) if kind.hint else value.token
-            pieces.append(f"{text[end : span.start]}{span.quote}{stand_in}{span.quote}")
+            masked.write(f"{text[end : span.start]}{span.quote}{stand_in}{span.quote}")
             end = span.end
         if findings.objections:
             findings.lines_after += text.count("\n", end)
-        pieces.append(text[end:])
-        return "".join(pieces)
+        masked.write(text[end:])
+        return masked.getvalue()
 
     def replace_unproven(self, text: str, spans: list[Span]) -> str:
         """For values that may be misread. They stay out of the vault, so that their tokens restore only
@@ -177,7 +194,7 @@ class CodeBlanker(Visitor):
         return None if media.text is None else self.text(media.text, "")
 
 
-def _blank(text: str, spans: list[Span]) -> str:
+def _blank(text: str, spans: Sequence[Span]) -> str:
     pieces, end = [], 0
     for span in spans:
         if span.kind == CARD_CODE:

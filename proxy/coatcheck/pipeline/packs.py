@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from coatcheck import tokens
 from coatcheck.detect import Known
-from coatcheck.masking.findings import Findings
 from coatcheck.masking.packs import search_for
 from coatcheck.pipeline.session import Session
 from coatcheck.store.database import Write
@@ -18,17 +17,18 @@ def named_by(turns: Iterable[StoredTurn]) -> list[str]:
 
 
 def store(
-    session: Session, conversation: str, turns: Sequence[StoredTurn], found: Sequence[Findings]
+    session: Session, conversation: str, turns: Sequence[StoredTurn], new: Sequence[StoredTurn]
 ) -> list[Write]:
-    """Of the packed values, only those that a turn lists or that also stood elsewhere get a row."""
-    if not (packs := session.masker.packs).new:
-        return []
-    listed = set[str]().union(*[turn.mentions.arrived for turn in turns])
-    packs.spare_rows(listed.union(*[each.values for each in found if not each.pack]))
-    new = {name: packs.new[name] for name in named_by(turns) if name in packs.new}
-    for name, each in new.items():
-        session.caches.packs.put((session.owner, session.policy.fingerprint, conversation, name), each.search)
-    return [session.store.vault.put(session.owner, {name: each.pack for name, each in new.items()})]
+    """Store the packs that this request has made of any `turns`, of which some are `new`."""
+    packs, writes = session.masker.packs, []
+    for turn in turns if packs.new else ():
+        for name in filter(packs.new.__contains__, turn.mentions.packs):
+            pack, search = packs.new[name]
+            if turn not in new:  # it was sent again, and the vault may have lost its values since
+                packs.issue(name, turn.mentions.arrived)
+            session.caches.packs.put((session.owner, session.policy.fingerprint, conversation, name), search)
+            writes.append(session.store.vault.put(session.owner, {name: pack.blocks()}))
+    return writes
 
 
 async def searches(session: Session, conversation: str, names: Iterable[str]) -> list[Known]:
@@ -38,7 +38,7 @@ async def searches(session: Session, conversation: str, names: Iterable[str]) ->
         if (search := session.caches.packs.get(key)) is None:
             if not (pack := await session.store.vault.pack(session.owner, name)):
                 continue
-            search = await session.compute(_WORK * pack.size(), search_for, session.inspector, pack, pack)
+            search = await session.compute(_WORK * pack.size(), search_for, session.inspector, pack)
             session.caches.packs.put(key, search)
         found.append(search)
     return found
@@ -50,4 +50,4 @@ async def unpack_read(session: Session, names: Iterable[str], answer: str) -> No
     for name in names if tickets else ():
         if pack := await session.store.vault.pack(session.owner, name):
             values = await session.compute(pack.size(), pack.with_tickets, tickets)
-            session.masker.packs.note_read(name, values.values())
+            session.masker.packs.note_read(name, values)

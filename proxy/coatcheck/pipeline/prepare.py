@@ -36,7 +36,7 @@ async def _prepare(
     masked, writes = await match_and_mask(session, setup)
     tight = await _tighten(session, setup, masked)
     turns, folds = await _fold(session, setup, masked, tight.turns)
-    turns = list(map(session.masker.packs.without_unseen, turns))
+    turns = list(map(session.masker.packs.listed, turns))
     note = await _volatile_note(session, setup, masked)
     history, outcomes = session.extender(setup.api).extend(masked.match, turns, setup.ending, note)
     history, compacted = await _compact(session, setup, history, note)
@@ -44,7 +44,7 @@ async def _prepare(
 
     # A tool result that answers a `once` call goes into the run ledger, as that operation's outcome.
     writes += [session.store.ledger.settle(*claim, result) for claim, result in outcomes]
-    writes += packs.store(session, conversation.id, conversation.everything, masked.findings)
+    writes += packs.store(session, conversation.id, conversation.everything, unstored)
     moved = len(setup.volatile.lines) if note.text else 0
     folds = [*tight.folds, *folds, *compacted]
     report = Report(masked.findings, folds, moved, conversation.history.cause, tight.spared)

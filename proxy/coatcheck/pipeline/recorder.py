@@ -104,7 +104,9 @@ class Recorder:
         ended.rounds += 1
         literal = b"".join(part for part in manifest.template if isinstance(part, bytes)).decode()
         found = [
-            f for f in report.findings if f.values or f.redacted or f.clear or f.withheld or f.uninspected
+            f
+            for f in report.findings
+            if f.values or f.packed or f.redacted or f.clear or f.withheld or f.uninspected
         ]
         return Sent(
             id=ended.id,
@@ -120,7 +122,7 @@ class Recorder:
             bytes=len(body),
             original_bytes=self._original_bytes,
             head_tokens=tokens.find(literal, session.inspector.prefixes),
-            masked=_by_place((each, each.values) for each in found),
+            masked=_by_place((each, each.masked()) for each in found),
             redacted=_by_place((each, each.redacted) for each in found),
             clear=_by_place((each, each.clear) for each in found),
             withheld=_by_place((each, each.withheld) for each in found),

@@ -42,7 +42,7 @@ class Vault:
         return Original(text if isinstance(text, str) else zstandard.decompress(text).decode(), *rest)
 
     def open_pack(self, owner: bytes, name: str, body: bytes) -> Pack:
-        return msgspec.msgpack.decode(self._keys.decrypt(body, owner + name.encode()), type=Pack)
+        return Pack(blocks=msgspec.msgpack.decode(self._keys.decrypt(body, owner + name.encode())))
 
     async def pack(self, owner: bytes, name: str) -> Pack | None:
         rows = await self._read("SELECT body FROM vault WHERE ticket = ? AND owner = ?", (name, owner))
@@ -167,11 +167,11 @@ class Vault:
                 sql = "SELECT body FROM vault WHERE ticket = ? AND owner = ?"
                 for (old,) in await self._read(sql, (name, owner)):
                     values = self.open_pack(owner, name, old)
-                    rest = Pack.of(each for each in values if (tokens.ticket(each.token), owner) not in gone)
-                    new = self._keys.encrypt(msgspec.msgpack.encode(rest), owner + name.encode())
+                    rest = Pack(each for each in values if (tokens.ticket(each.token), owner) not in gone)
+                    new = self._keys.encrypt(msgspec.msgpack.encode(rest.blocks()), owner + name.encode())
                     where, row = "WHERE ticket = ? AND owner = ? AND body = ?", (name, owner, old)
                     update = f"UPDATE vault SET body = ? {where}", [(new, *row)]
-                    writes.append(update if rest.blocks else (f"DELETE FROM vault {where}", [row]))
+                    writes.append(update if rest else (f"DELETE FROM vault {where}", [row]))
         return writes
 
     def remove(self, rows: Collection[tuple[str, bytes]], before_day: int = 1 << 62) -> list[Write]:

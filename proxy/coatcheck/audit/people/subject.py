@@ -110,7 +110,7 @@ async def _load(store: Store, chosen: Selection, names: set[str]) -> tuple[dict[
                 if original := await store.vault.original(owner, handle):
                     originals[handle] = original.text
     async for _, _, pack in store.vault.packs(chosen.owners or None):
-        values |= pack.with_tickets(names)
+        values |= {tokens.ticket(value.token): value for value in pack.with_tickets(names)}
     return values, originals
 
 
