@@ -155,3 +155,17 @@ def test_forget_takes_the_additions_and_uploads_that_only_one_person_used(sdk, p
     assert proxy.cli("forget", "--user", "ola", "--yes").exit_code == 0
     left = [json.loads(proxy.cli("forget", card(n), "--dry-run", "--json").stdout) for n in range(6)]
     assert [n for n, each in enumerate(left) if each["values"] or each["requests"] or each["turns"]] == [1, 4]
+
+
+@pytest.mark.parametrize("instructions", ["Be brief.", "Be brief.\nCurrent time: 10:15:00"])
+def test_a_tightened_result_reads_back_as_it_was_given(sdk, provider, instructions):
+    name, given = sdk.conversations.create(items=[]).id, []
+    provider.will(*[call("pay", card=number) for number in range(3)])
+    last = create(sdk, False, conversation=name, input="Pay.")
+    for value in ("none", card()):
+        given.append(json.dumps([{"order": n, "card": value, "city": "Łódź"} for n in range(4)], indent=2))
+        result = {"type": "function_call_output", "call_id": last.output[0].call_id, "output": given[-1]}
+        last = create(sdk, False, conversation=name, input=[result], instructions=instructions)
+        assert "$rows" in provider.last.results[-1]
+    assert [said(item) for item in sdk.conversations.items.list(name, order="asc")][2::2] == given
+    assert given[-1] in map(said, sdk.responses.input_items.list(last.id))

@@ -19,6 +19,7 @@ from coatcheck.handles.sources import Source, source_of
 from coatcheck.history import bodies
 from coatcheck.history.model import NewTurn
 from coatcheck.store.entries import Folded
+from coatcheck.store.keys import Keys
 from coatcheck.store.turn import Mentions, StoredTurn, size_of
 from coatcheck.wire.call import Call
 from coatcheck.wire.model import Messages, Slot
@@ -41,18 +42,26 @@ def respell(text: str, source: Source) -> str:
     return "\n".join([*failed, *texts, *cut_off])
 
 
+def respelled_name(keys: Keys, text: str) -> str:
+    """The handle of what was respelled as `text`. The model never sees it, so the text must lead to it."""
+    return f"{tokens.HANDLE_PREFIX}-{keys.ticket('', 'respelled', text)}"
+
+
 class Tightened(Struct, frozen=True):
     turns: list[NewTurn]
     folds: Sequence[Fold] = ()  # results of which something was left out
     spared: int = 0  # estimated tokens saved in the others
+    respelled: Sequence[Fold] = ()  # those others, if the client may read them back
 
 
 class Tightener:
     """Tightens the new turns of one request. Without `readable`, the model could not read a handle, so
-    nothing is left out."""
+    nothing is left out. Where the provider `keeps` them, each needs its original for reading back."""
 
-    def __init__(self, handles: Handles, history: Sequence[StoredTurn], readable: bool) -> None:
+    def __init__(self, handles: Handles, history: Sequence[StoredTurn], readable: bool, keeps: bool) -> None:
         self._folds: list[Fold] = []
+        self._respelled: list[Fold] = []
+        self._keeps = keeps
         self._spared = 0
         self._handles, self._api, self._history, self._readable = handles, handles.api, history, readable
         self._earlier: dict[str, Earlier] = {}
@@ -67,14 +76,15 @@ class Tightener:
             elif turn.role == "user" and (results := list(self._api.results(turn.messages))):
                 calls = self._api.calls(reply.messages if reply else self._last_reply())
                 turns[number] = self._turn(turn, results, calls)
-        return Tightened(turns, self._folds, self._spared)
+        return Tightened(turns, self._folds, self._spared, self._respelled)
 
     def _last_reply(self) -> Messages:
         replies = (turn for turn in reversed(self._history) if turn.role == "assistant" and turn.body)
         return next(map(bodies.decode, replies), [])
 
     def _turn(self, turn: NewTurn, results: list[Slot], calls: Sequence[Call]) -> NewTurn:
-        order, changed, before = {call.id: n for n, call in enumerate(calls)}, False, len(self._folds)
+        order, changed = {call.id: n for n, call in enumerate(calls)}, False
+        folded, respelled = len(self._folds), len(self._respelled)
         if len(order) < len(calls):  # a file could be taken for the answer to another call
             return turn
         # In the order in which they will be sent.
@@ -84,7 +94,8 @@ class Tightener:
                 self._unseen.setdefault(call.name, []).append(slot)
         if not changed:
             return turn
-        handles = Mentions(handles=tuple(fold.entry.handle for fold in self._folds[before:]))
+        new = *self._folds[folded:], *self._respelled[respelled:]
+        handles = Mentions(handles=tuple(fold.entry.handle for fold in new))
         return replace(turn, body=bodies.encode(turn.messages), mentions=turn.mentions | handles)
 
     def _result(self, slot: Slot, call: Call, place: str) -> bool:
@@ -113,6 +124,9 @@ class Tightener:
         if not _is_sendable(text, original, handle if texts != whole else ""):
             return False
         for piece, each in zip(pieces, texts, strict=True):
+            if self._keeps and texts == whole and each != piece.value:
+                entry = Folded(handle=respelled_name(handles.keys, each), place=place, tokens=size, kept=kept)
+                self._respelled.append(Fold(entry, piece.value, each))
             piece.value = each
         if texts == whole:
             self._spared += size - kept

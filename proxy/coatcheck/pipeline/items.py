@@ -8,6 +8,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from coatcheck import tokens
+from coatcheck.handles.tighten import respelled_name
 from coatcheck.history import bodies, volatile
 from coatcheck.pipeline import late, slips
 from coatcheck.pipeline.errand import Errand
@@ -45,7 +46,7 @@ class Reader:
         for slip, turn in added:
             reader._calls.update(slip.calls)
             for text in slip.texts:
-                reader._arrived[text].append((slip.owner, turn))
+                reader._arrived[reader._without_notes(text)].append((slip.owner, turn))
         learnt: set[bytes] = set()
         for slip, last in reversed(replies):
             if last.parent not in learnt:
@@ -72,8 +73,9 @@ class Reader:
             if after and after.reply.resumes:
                 self._replies |= dict.fromkeys(map(id_of, items), after.reply.resumes)
             elif turn.mentions.arrived or turn.mentions.handles:
-                for text in filter(tokens.TICKET.search, stored.strings(bodies.decode(turn))):
-                    self._arrived[text].append((owner, turn))
+                for text in map(self._without_notes, stored.strings(bodies.decode(turn))):
+                    if tokens.TICKET.search(text) or self._handle_of(text, turn):
+                        self._arrived[text].append((owner, turn))
 
     async def show(self, items: list[Entry]) -> list[Entry]:
         """Real values are on record before this returns them."""
@@ -107,19 +109,27 @@ class Reader:
         session, response = await errand.session_of(found.slip.owner), stored.with_output({}, name, items)
         return stored.output(await late.deliver(session, errand.recorder, name, found, response, final=False))
 
-    async def _as_given(self, text: str) -> str:
-        notice, sources = self._errand.session.inspector.notice, self._arrived.get(text)
-        for added in (notice, _NOTE):
+    def _handle_of(self, text: str, turn: StoredTurn) -> str:
+        """That of the result which was folded or tightened into this text, if there is one."""
+        handles = turn.mentions.handles
+        respelled = handles and respelled_name(self._errand.session.store.keys, text)
+        return next((handle for handle in handles if handle in text or handle == respelled), "")
+
+    def _without_notes(self, text: str) -> str:
+        for added in (self._errand.session.inspector.notice, _NOTE):
             if (at := text.rfind(added)) == 0 or (at > 0 and text.endswith("\n\n", 0, at)):
                 text = text[: max(0, at - 2)]
-        for owner, turn in (sources or self._arrived.get(text, []))[-1:]:
+        return text
+
+    async def _as_given(self, text: str) -> str:
+        text = self._without_notes(text)
+        for owner, turn in self._arrived.get(text, [])[-1:]:
             if owner not in self._givers:
                 self._givers[owner] = late.Given(await self._errand.session_of(owner))
             given = self._givers[owner]
-            for handle in (handle for handle in turn.mentions.handles if handle in text):
-                if original := await given.session.store.vault.original(owner, handle):
-                    text = original.text
-                    break
+            handle = self._handle_of(text, turn)
+            if original := handle and await given.session.store.vault.original(owner, handle):
+                text = original.text
             arrived = await given.load(turn.mentions.arrived, turn.mentions.packs)
             text = given.text(text, arrived)
         return text

@@ -14,7 +14,7 @@ from coatcheck.masking.request import Masked, mask_note, masks_dates, widen
 from coatcheck.pipeline import packs
 from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.matching import match_and_mask
-from coatcheck.pipeline.prepared import Prepared, Report, render_round
+from coatcheck.pipeline.prepared import Prepared, Report, render_round, store_originals
 from coatcheck.pipeline.session import Session
 from coatcheck.pipeline.setup import Setup, set_up
 from coatcheck.store.turn import Origin, StoredTurn, size_of
@@ -45,6 +45,7 @@ async def _prepare(
     # A tool result that answers a `once` call goes into the run ledger, as that operation's outcome.
     writes += [session.store.ledger.settle(*claim, result) for claim, result in outcomes]
     writes += packs.store(session, conversation.id, conversation.everything, unstored)
+    writes += store_originals(session, tight.respelled)
     moved = len(setup.volatile.lines) if note.text else 0
     folds = [*tight.folds, *folds, *compacted]
     report = Report(masked.findings, folds, moved, conversation.history.cause, tight.spared)
@@ -54,7 +55,8 @@ async def _prepare(
 async def _tighten(session: Session, setup: Setup, masked: Masked) -> Tightened:
     if not (setup.request.has_tools and setup.offer.folding and session.policy.handles.tighten):
         return Tightened(masked.turns)
-    tightener = Tightener(setup.handles, masked.match.history.everything(()), setup.ending.readable)
+    earlier = masked.match.history.everything(())
+    tightener = Tightener(setup.handles, earlier, setup.ending.readable, setup.request.kept)
     size = sum([len(turn.body) for turn in masked.turns])
     return await session.compute(size, tightener.tighten, masked.turns)
 
