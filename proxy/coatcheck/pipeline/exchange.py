@@ -100,9 +100,12 @@ class Exchange:
         prepared = await prepare(session, api, request, host, folding=folding, toolless=toolless)
         conversation = prepared.conversation
         self._only_our_tool = bool(conversation.slice_tool) and not request.has_tools
-        in_prose = await load_prose_values(evidence := Evidence(session, conversation))
-        self._rounds = Rounds(session, self._recorder, self._provider, self._client, evidence, in_prose)
+        self._rounds = await session.work.run(self._rounds_for(Evidence(session, conversation)))
         await self._rounds.run(prepared, incoming.body)
+
+    async def _rounds_for(self, evidence: Evidence) -> Rounds:
+        in_prose = await load_prose_values(evidence)
+        return Rounds(self._session, self._recorder, self._provider, self._client, evidence, in_prose)
 
     async def _delete(self, provider: Provider) -> None:
         await self._recorder.empty()

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from coatcheck.errors import Refused
 from coatcheck.masking.findings import Findings, Place
 from coatcheck.pipeline import batches, late, slips, values
-from coatcheck.pipeline.attachments import inspected_upload
+from coatcheck.pipeline.attachments import inspected_upload, with_files
 from coatcheck.pipeline.errand import Errand, not_found
 from coatcheck.pipeline.ports import Upload
 from coatcheck.pipeline.prepared import Report, Writes
@@ -38,11 +38,11 @@ async def upload(errand: Errand) -> None:
     assert given
     if api.holds_requests(given.fields):
         async with batches.masked_lines(errand, api, given.content) as masked:
-            name, _ = await _record_file(errand, given, None)
+            name, _ = await session.work.run(_record_file(errand, given, None))
             file = await _send(errand, Upload(masked, given.fields, name, "application/jsonl"))
         return await _created(errand, file, _REQUESTS)
     with closing(Spool(session.store.keys)) as content:
-        name, found = await _record_file(errand, given, content)
+        name, found = await session.work.run(_record_file(errand, given, content))
         sent = (
             given
             if errand.monitoring
@@ -60,7 +60,10 @@ async def _record_file(errand: Errand, given: Upload, content: Spool | None) -> 
     or with a digest of what is not text."""
     session, found = errand.session, None
     await values.learn(session, "", set(), {}, 0)
-    name, in_name = session.masker.mask(given.name, TEXT, Place("the file's name", sealing=False))
+    place = Place("the file's name", sealing=False)
+    name, in_name = await with_files(
+        session, given.content.size, session.masker.mask, given.name, TEXT, place
+    )
     kept: Entry = {}
     try:
         if content is not None:

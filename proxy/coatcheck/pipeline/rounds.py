@@ -63,7 +63,8 @@ class Rounds:
             if self._in_text:
                 await self._write(self._in_text.catch_up(self.relay))
             choice, decision = reply.choices[0], decisions[0]
-            prepared = await add_hidden_turn(self._session, prepared.conversation, choice, decision)
+            adding = add_hidden_turn(self._session, prepared.conversation, choice, decision)
+            prepared = await self._session.work.run(adding)
             await self._in_prose.renew(Evidence(self._session, prepared.conversation))
         last_bytes = await self._finish_and_record(prepared.conversation, reply, decisions, client_body)
         await self.end(200, last_bytes)
@@ -76,7 +77,8 @@ class Rounds:
 
     async def _ask(self, prepared: Prepared) -> Reply:
         """Record one round and send it. Its text passes to the client at once, and its calls are held."""
-        await self._recorder.round(prepared, prepared.conversation.id, await self._budget.start_round())
+        counted = await self._budget.start_round()
+        await self._session.work.run(self._recorder.round(prepared, prepared.conversation.id, counted))
         usage = estimated_usage(prepared.body)  # stands if the round ends early
         try:
             reply = await self._send(prepared.body)

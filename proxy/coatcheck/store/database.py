@@ -13,6 +13,10 @@ Write = tuple[str, Sequence[Row]]  # a statement, and the parameters of each run
 _MOST_PARAMETERS = 500
 
 
+class Early(list[Row]):
+    """Rows that do no harm if they are written twice, or without the rest of their commit."""
+
+
 class StoreError(CoatcheckError):
     pass
 

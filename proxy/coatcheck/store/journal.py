@@ -12,9 +12,9 @@ from contextlib import suppress
 
 import msgspec
 
-from coatcheck.meter import on_loop
+from coatcheck.meter import here, on_loop
 from coatcheck.store.chain import CHECKPOINT_SECONDS, Chain
-from coatcheck.store.database import BadData, Busy, Database, Row, StoreError, Write
+from coatcheck.store.database import BadData, Busy, Database, Early, Row, StoreError, Write
 from coatcheck.store.entries import Entry
 from coatcheck.store.keys import Keys
 from coatcheck.store.manifest import Manifest
@@ -23,6 +23,7 @@ from coatcheck.store.threads import Threads
 _LINGER_SECONDS = 0.02
 _MOST_UNWRITTEN = 10_000
 _READERS = 8
+_MANY_ROWS = 1000  # about 5 ms of a commit
 _BAD_DATA = BadData, UnicodeError
 
 
@@ -47,6 +48,7 @@ class Journal:
         self._thread = Threads(1, "coatcheck-writer")
         self._readers = Threads(_READERS, "coatcheck-reader")
         self._queue: list[_Job] = []
+        self._large = asyncio.Lock()
         self._busy = False  # a commit is under way
         self._closing = False
         self._timer: asyncio.TimerHandle | None = None
@@ -78,9 +80,33 @@ class Journal:
         """Return once the writes and the audit entry are durable. A caller is `alone` if nobody else
         needs the event loop."""
         self._check_process()
-        await on_loop(self._enqueue, _Job(writes, entry, manifest), alone)
+        job = _Job(writes, entry, manifest)
+        if sum([len(rows) for _, rows in writes]) > _MANY_ROWS:
+            await on_loop(self._commit_large, job)
+        else:
+            await on_loop(self._enqueue, job, alone and not here.meter.off_loop)
 
-    def _enqueue(self, job: _Job, alone: bool) -> asyncio.Future[None]:
+    async def _commit_large(self, job: _Job) -> None:
+        """One at a time, and in parts as far as it can be, so that other commits come in between."""
+        parts: list[Write] = [
+            (sql, rows[start : start + _MANY_ROWS])
+            for sql, rows in job.writes
+            if isinstance(rows, Early)
+            for start in range(0, len(rows), _MANY_ROWS)
+        ]
+        job.writes = [write for write in job.writes if not isinstance(write[1], Early)]
+        async with self._large:
+            try:
+                while parts:
+                    await self._enqueue(_Job([parts[0]], None))
+                    del parts[0]
+            except asyncio.CancelledError:  # erasure finds a person's values through the entry
+                job.writes = [*parts, *job.writes]
+                self._enqueue(job).cancel()
+                raise
+            await self._enqueue(job)
+
+    def _enqueue(self, job: _Job, alone: bool = False) -> asyncio.Future[None]:
         job.done = asyncio.get_running_loop().create_future()
         self._queue.append(job)
         if alone and not self._busy and self._write(self._queue, self._closing, wait=False):
