@@ -1,4 +1,4 @@
-"""What long work needs to know of the scheduler (`pipeline.scheduler`), without importing an event loop."""
+"""What long work needs to know of the scheduler, without importing an event loop."""
 
 import math
 import threading

@@ -172,3 +172,13 @@ def test_a_caller_who_fills_a_worker_locks_nobody_out(start, provider, monkeypat
         statuses = post("sk-heavy"), post("sk-other")
         go_on.set()
     assert (statuses, set(waiting)) == ((503, 200), {200})
+
+
+def test_values_that_are_committed_in_parts_all_restore(start, make_agent, provider):
+    addresses = [f"user{number}@corp.test" for number in range(2500)]
+    agent = make_agent("chat", False, on=(proxy := start()), tools=[tool("note", text="string")])
+    agent.say(" ".join(addresses))
+    proxy.restart()
+    provider.will(call("note", text=" ".join(provider.last.body["messages"][-1]["content"].split()[-2500:])))
+    assert agent.say("Note them.").calls == [("note", {"text": " ".join(addresses)})]
+    assert "corp.test" not in provider.everything

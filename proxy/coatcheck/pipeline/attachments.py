@@ -13,8 +13,8 @@ from coatcheck.documents.jobs import Failure, Opened, Paint
 from coatcheck.masking.files import Answer, Upload, Want
 from coatcheck.masking.findings import Findings
 from coatcheck.meter import on_loop
-from coatcheck.pipeline.scheduler import LONG
 from coatcheck.pipeline.session import Session
+from coatcheck.scheduler import LONG
 from coatcheck.store.database import Write
 from coatcheck.store.turn import Mentions, StoredTurn, new_id
 from coatcheck.wire.walk import File

@@ -19,10 +19,10 @@ from coatcheck.pipeline.errand import Errand, not_found
 from coatcheck.pipeline.failures import Rejected, as_refusal
 from coatcheck.pipeline.ports import Incoming
 from coatcheck.pipeline.recorder import Recorder
-from coatcheck.pipeline.scheduler import Work
 from coatcheck.pipeline.session import Session
 from coatcheck.pipeline.single import SingleRound
 from coatcheck.pipeline.spool import Spool
+from coatcheck.scheduler import Work
 from coatcheck.store import entries
 from coatcheck.store.entries import Denial, Ended
 from coatcheck.store.turn import Origin

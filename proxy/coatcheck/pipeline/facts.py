@@ -6,7 +6,7 @@ from coatcheck.gate.facts import Facts, Passage
 from coatcheck.history import bodies
 from coatcheck.pipeline import packs
 from coatcheck.pipeline.evidence import Evidence
-from coatcheck.pipeline.scheduler import LONG
+from coatcheck.scheduler import LONG
 from coatcheck.wire.model import text_of
 
 _MOST_TOKENS = 100

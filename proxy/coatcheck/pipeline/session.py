@@ -16,8 +16,8 @@ from coatcheck.masking.inspector import Inspector
 from coatcheck.masking.issuer import Issuer
 from coatcheck.masking.known_set import KnownSet
 from coatcheck.masking.masker import Masker
-from coatcheck.pipeline.scheduler import Work
 from coatcheck.policy import Policy
+from coatcheck.scheduler import Work
 from coatcheck.store.store import Store
 from coatcheck.wire.api import Dialogue
 

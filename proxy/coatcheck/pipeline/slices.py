@@ -9,8 +9,8 @@ from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.evidence import Evidence
 from coatcheck.pipeline.facts import answer_facts
 from coatcheck.pipeline.prepared import store_originals
-from coatcheck.pipeline.scheduler import LONG
 from coatcheck.pipeline.setup import handles_of
+from coatcheck.scheduler import LONG
 from coatcheck.store.database import Write
 from coatcheck.store.vault import Original
 from coatcheck.wire.call import Call

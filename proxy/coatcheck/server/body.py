@@ -14,7 +14,7 @@ from starlette.types import Receive
 
 from coatcheck.errors import Refused
 from coatcheck.meter import tick
-from coatcheck.pipeline.scheduler import LONG, Work
+from coatcheck.scheduler import LONG, Work
 from coatcheck.wire.json import Json, load_body
 from coatcheck.wire.walk import MAX_DEPTH
 

@@ -16,9 +16,9 @@ from coatcheck.pipeline import hidden_ids
 from coatcheck.pipeline.exchange import Exchange
 from coatcheck.pipeline.failures import as_refusal, respond_with
 from coatcheck.pipeline.ports import Incoming, Upload
-from coatcheck.pipeline.scheduler import Work
 from coatcheck.pipeline.session import LOCAL, Caches, Caller, Session
 from coatcheck.pipeline.spool import Spool
+from coatcheck.scheduler import Work
 from coatcheck.server import body, logs, routing
 from coatcheck.server.callers import Callers
 from coatcheck.server.downstream import Downstream

@@ -12,8 +12,8 @@ from threading import Thread
 from coatcheck.documents.jobs import ocr_warning
 from coatcheck.errors import CoatcheckError
 from coatcheck.masking.inspector import Inspector
-from coatcheck.pipeline.scheduler import LONG, Work
 from coatcheck.policy import Policy, edits, load_policy
+from coatcheck.scheduler import LONG, Work
 from coatcheck.server import logs
 
 Stamps = dict[Path, tuple[int, int] | None]

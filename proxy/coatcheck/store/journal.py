@@ -18,7 +18,7 @@ from coatcheck.store.database import BadData, Busy, Database, Early, Row, StoreE
 from coatcheck.store.entries import Entry
 from coatcheck.store.keys import Keys
 from coatcheck.store.manifest import Manifest
-from coatcheck.store.threads import Threads
+from coatcheck.threads import Threads
 
 _LINGER_SECONDS = 0.02
 _MOST_UNWRITTEN = 10_000

@@ -9,8 +9,9 @@ import asyncio
 from collections import defaultdict
 from dataclasses import dataclass
 
+from coatcheck.scheduler import Work
 from coatcheck.store import clock, entries
-from coatcheck.store.database import StoreError, Write
+from coatcheck.store.database import Row, StoreError, Write
 from coatcheck.store.journal import Journal
 from coatcheck.store.measures import measures
 
@@ -107,18 +108,23 @@ class Summary:
         sums: Sums = defaultdict(int)
         for _ in range(_BATCHES):
             rows = await self._journal.read(_NEXT, (name, seq, _BATCH))
-            for _, event, text in rows:
-                if text and event in ("request", "restore", "reply"):
-                    entry = entries.decode(text)
-                    start = entry.time - entry.time % _FINEST
-                    for measure, label, amount in measures(entry):
-                        if 0 < amount < _MOST:
-                            sums[start, measure, label] += amount
+            longest = max([len(text or "") for _, _, text in rows], default=0)
+            await Work("totals").compute(longest, _add, sums, rows)
             seq = rows[-1][0] if rows else seq
             if len(rows) < _BATCH:
                 return sums, seq, False
             await asyncio.sleep(0)
         return sums, seq, True
+
+
+def _add(sums: Sums, rows: list[Row]) -> None:
+    for _, event, text in rows:
+        if text and event in ("request", "restore", "reply"):
+            entry = entries.decode(text)
+            start = entry.time - entry.time % _FINEST
+            for measure, label, amount in measures(entry):
+                if 0 < amount < _MOST:
+                    sums[start, measure, label] += amount
 
 
 def _writes(sums: Sums) -> list[Write]:

@@ -13,7 +13,7 @@ import zstandard
 from coatcheck.cache import Cache
 from coatcheck.store import paging, turn_format
 from coatcheck.store.calendar import Calendar
-from coatcheck.store.database import Row, Write, batches
+from coatcheck.store.database import Early, Row, Write, batches
 from coatcheck.store.journal import Journal
 from coatcheck.store.keys import Keys
 from coatcheck.store.manifest import Manifest
@@ -174,7 +174,7 @@ class Turns:
 
     def touch(self, turns: Iterable[StoredTurn]) -> Write:
         today = self._today()
-        return "UPDATE items SET day = ? WHERE id = ?", [(today, turn.id) for turn in turns]
+        return "UPDATE items SET day = ? WHERE id = ?", Early((today, turn.id) for turn in turns)
 
     def put(self, turns: Iterable[StoredTurn]) -> Write:
         today, encode = self._today(), turn_format.encode

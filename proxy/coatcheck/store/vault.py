@@ -9,7 +9,7 @@ import zstandard
 from coatcheck import tokens
 from coatcheck.store import clock, packs, paging
 from coatcheck.store.calendar import Calendar
-from coatcheck.store.database import Row, Write, batches
+from coatcheck.store.database import Early, Row, Write, batches
 from coatcheck.store.journal import Journal
 from coatcheck.store.keys import Keys
 from coatcheck.store.packs import Pack
@@ -145,9 +145,9 @@ class Vault:
         sql = """INSERT INTO vault (ticket, owner, day, body) VALUES (?, ?, ?, ?)
             ON CONFLICT (ticket, owner) DO UPDATE SET day = excluded.day, body = excluded.body"""
         day, encode, encrypt = self._today(), msgspec.msgpack.encode, self._keys.encrypt
-        return sql, [
+        return sql, Early(
             (name, owner, day, encrypt(encode(body), owner + name.encode())) for name, body in bodies.items()
-        ]
+        )
 
     async def original(self, owner: bytes, handle: str) -> Original | None:
         rows = await self._read("SELECT body FROM vault WHERE ticket = ? AND owner = ?", (handle, owner))
@@ -188,7 +188,7 @@ class Vault:
     def touch(self, owner: bytes, tickets: Iterable[str]) -> Write:
         day = self._today()
         sql = "UPDATE vault SET day = ? WHERE ticket = ? AND owner = ? AND day < ?"
-        return sql, [(day, ticket, owner, day) for ticket in tickets]
+        return sql, Early((day, ticket, owner, day) for ticket in tickets)
 
     def note_restored(self, owner: bytes, tickets: Iterable[str], lasting: bool = False) -> Write:
         """A `lasting` one is dated far ahead, so that it is `recent` for as long as the vault holds it."""

@@ -24,7 +24,7 @@ from coatcheck.server.policies import Policies
 from coatcheck.server.settings import Settings
 from coatcheck.server.upkeep import upkeep
 from coatcheck.store.store import open_store
-from coatcheck.store.threads import Threads
+from coatcheck.threads import Threads
 from coatcheck.transport.embedded import Embedded, closed
 
 if sys.platform == "win32":

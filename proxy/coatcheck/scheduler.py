@@ -18,7 +18,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from coatcheck.errors import Refused
 from coatcheck.meter import CPU_LIMIT, Meter, Move, here
-from coatcheck.store.threads import Threads
+from coatcheck.threads import Threads
 
 P = ParamSpec("P")
 T = TypeVar("T")
