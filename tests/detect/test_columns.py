@@ -97,6 +97,11 @@ def test_a_column_that_needs_a_settled_neighbour_is_still_found(monkeypatch):
     assert "10300" in compare(monkeypatch, delimited(rows))[0]
 
 
+def test_a_bare_number_beside_an_address_is_still_read_with_it(monkeypatch):
+    rows = [{"mail": f"a{n}@corp.test", "ref": f"{'03'[n != 200]}23663{8000 + n}"} for n in range(300)]
+    assert "0236638200" in compare(monkeypatch, delimited(rows))[0]
+
+
 def test_a_marking_in_one_row_seals_as_it_does_in_a_short_table(monkeypatch):
     compare(monkeypatch, delimited(customers(200)) + "\nCONFIDENTIAL\n")
     compare(monkeypatch, "CONFIDENTIAL\n\n" + delimited(customers(200)))

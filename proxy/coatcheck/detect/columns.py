@@ -7,6 +7,7 @@ any row that is unlike the first ones.
 
 import json
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -23,24 +24,33 @@ from coatcheck.detect.rule import MASKED
 from coatcheck.detect.rules import numbers
 from coatcheck.detect.span import Span
 from coatcheck.formats.cells import Cell
-from coatcheck.formats.sample import Sample, first_rows
+from coatcheck.formats.sample import FLAT_LIST, Sample, first_rows
 from coatcheck.formats.undress import Edit, Undressed
 from coatcheck.meter import tick
+from coatcheck.tokens import TICKET
 
 Search = Callable[[str], list[Span]]
 
 LONG = 50_000  # characters
-_PROBE, _DENSE = 3000, 6  # a table is dense if so many of its first characters hold so many values
+_PROBE, _DENSE = 2000, 4  # a table is dense if so many of its first characters hold so many values
 _ROWS, _FEWEST = 32, 8  # that are read in full; and values among them that settle a column
-_BLOCK = 256  # rows whose other columns are searched together
-_PLAIN_SIGNS = frozenset(" !#$'()*+,-./:;=?@^_~")  # that no format reads as an escape
+_BLOCK = 512  # rows whose other columns are searched together
+_SIGNS = frozenset(string.punctuation + " \n") - set('"\\')
+# By a sign in a cell: a token, a redaction or an escape that it may start, which only the rules can read.
+_NOT_PLAIN = {
+    "-": TICKET.pattern.replace("(", "(?:"),
+    "[": r"\[redacted ",
+    "%": r"%[\dA-Fa-f]{2}",
+    "&": r"&#?\w+;",
+}
 _ESCAPED_LETTER = r"\\u(?:00[c-fC-F]|0[1-4][0-9a-fA-F])[0-9a-fA-F]"
 _NUMERIC = r"[\d ()/.+-]"
+_LONG_NUMBER = re.compile(r"(?:[ ()/.+-]*\d){9,}")
 _identity = attrgetter("start", "end", "kind", "text", "canonical", "quote")
 
 
 class _Settled(NamedTuple):
-    group: int  # that holds its value, in the pattern of a row
+    pattern: str  # of a cell, with the value as its one group
     kind: str
     canonical: Callable[[str], str]
     by_shape: bool
@@ -60,59 +70,69 @@ def by_columns(search: Search, text: str, wanted: Callable[[Span], bool]) -> Seq
     head = text[: sample.end]
     found = search(head)
     table = _Table(text, sample, {(span.start, span.end): span for span in found})
+    second, last = sample.rows[0][-1][1], sample.rows[-1][-1][1]  # where those rows end
+    if not table.settled or any(span.start < last < span.end for span in found):
+        return None
     with suppress(_Crossing):
         # Without the settled cells beside them, the others must still give what they gave with them.
-        again = map(_identity, table.read(search, head, sample.rows[0][-1][1]))
-        if table.settled and list(again) == list(map(_identity, found)):
-            return Compressed(Span, filter(wanted, table.read(search, text, sample.rows[-1][-1][1])))
+        again = map(_identity, table.read(search, head, second))
+        if list(again) == [_identity(span) for span in found if span.end > second]:
+            first = (span for span in found if span.start < last)
+            return Compressed(Span, chain(first, filter(wanted, table.read(search, text, last))))
     return None
 
 
 class _Table:
     def __init__(self, text: str, sample: Sample, found: dict[Cell, Span]) -> None:
         self._headed = sample.headed
-        self._opening = sample.rows[0][-1][1]  # a header or a parent's key, and one row
+        self._opening = sample.rows[0][-1][1]  # a header or a parent's key, and a row
         self.settled: list[_Settled] = []
         self._labels = dict.fromkeys(sample.labels, True)  # whether only settled columns have each
         stops, row = re.escape("".join({joint[:1] for joint in sample.joints}) + '"\r\n'), ""
-        for joint, label, cells in zip(
-            sample.joints, sample.labels, zip(*sample.rows, strict=True), strict=True
-        ):
-            if settled := _settle(len(self.settled) + 1, text, cells, found, stops):
-                column, pattern = settled
-                self.settled.append(column)
+        columns = list(zip(*sample.rows, strict=True))
+        judged = [_settle(text, cells, found, stops) for cells in columns]
+        texts = [[text[start:end] for start, end in cells] for cells in columns]
+        # Beside an e-mail address, a bare number may be a phone's. The rules must see them together.
+        bare = [
+            not own and any(map(_LONG_NUMBER.fullmatch, cells))
+            for own, cells in zip(judged, texts, strict=True)
+        ]
+        for index, (own, joint, label) in enumerate(zip(judged, sample.joints, sample.labels, strict=True)):
+            if own and not (own.kind == "email" and any(bare[max(0, index - 1) : index + 2])):
+                self.settled.append(own)
+                pattern = own.pattern
             else:
-                pattern, self._labels[label] = _other([text[start:end] for start, end in cells], stops), False
+                pattern, self._labels[label] = _other(texts[index], stops), False
             row += f" *+{re.escape(joint)} *+(?:{pattern})"
         row = row.removeprefix(" *+")  # so that a search can skip to the first joint
         self._rows = re.compile(f"{row} *+(?={re.escape(sample.joints[0])})").finditer
 
     def read(self, search: Search, text: str, start: int) -> Iterator[Span]:
-        """The rows before `start` are read in full."""
-        rows, done = self._rows(text, start), 0
-        while done < len(text):
+        """The values from `start` on, where a row ends."""
+        rows = self._rows(text, start)
+        while start < len(text):
             tick()
             block = list(islice(rows, _BLOCK))
             end = block[-1].end() if block else len(text)
             spans, blanks = self._in_settled(block)
-            runs = [row.span() for row in block]
-            edges = [max(done, self._opening), *chain.from_iterable(runs), end]
-            gaps = [gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]]
-            if gaps or not done:
-                spans += self._in_rest(search, text, done, end, [(*run, "") for run in runs])
+            edges = [start, *chain.from_iterable(row.span() for row in block), end]
+            odd = [
+                (first, last, "") for first, last in zip(edges[::2], edges[1::2], strict=True) if first < last
+            ]
+            if odd:
+                spans += self._in_rest(search, text, start, end, [(*row.span(), "") for row in block])
             if block:
-                cuts = sorted([*blanks, *((*gap, "") for gap in gaps)])
                 spans += self._in_rest(
-                    partial(self._unlabelled, search), text, max(done, self._opening), end, cuts
+                    partial(self._unlabelled, search), text, start, end, sorted(blanks + odd)
                 )
             yield from sorted(spans, key=attrgetter("start"))
-            done = end
+            start = end
 
     def _in_settled(self, rows: list[re.Match[str]]) -> tuple[list[Span], list[Edit]]:
         """The values in the settled cells, and the edits that hide those from the rules."""
-        spans, blanks = [], []
+        spans, blanks, columns = [], [], list(enumerate(self.settled, 1))
         for row in rows:
-            for group, kind, canonical, by_shape, rule, label in self.settled:
+            for group, (_, kind, canonical, by_shape, rule, label) in columns:
                 if value := row[group]:
                     start, end = row.span(group)
                     value = json.loads(f'"{value}"') if "\\" in value else value
@@ -122,11 +142,11 @@ class _Table:
 
     def _in_rest(self, search: Search, text: str, start: int, end: int, cuts: list[Edit]) -> Iterator[Span]:
         """The values in `text[start:end]` without the `cuts`, read under the opening of the table."""
-        part = Undressed(text, [(self._opening, max(start, self._opening), ""), *cuts], last=end)
+        part = Undressed(text, [(self._opening, start, ""), *cuts], last=end)
         for span in search(part.text):
-            first, last = part.source(span.start, span.end)
-            if last > start:
-                if last - first != span.end - span.start:
+            if span.end > self._opening:
+                first, last = part.source(span.start, span.end)
+                if last - first != span.end - span.start or MASKED in span.text:
                     raise _Crossing
                 yield replace(span, start=first, end=last)
 
@@ -137,10 +157,7 @@ class _Table:
         return search(text)
 
 
-def _settle(
-    group: int, text: str, cells: Sequence[Cell], found: dict[Cell, Span], stops: str
-) -> tuple[_Settled, str] | None:
-    """The column that these cells start, if they settle it, and the pattern of its cells."""
+def _settle(text: str, cells: Sequence[Cell], found: dict[Cell, Span], stops: str) -> _Settled | None:
     spans = [found[cell] for cell in cells if cell in found]
     words = {text[start:end] for start, end in cells if (start, end) not in found}
     if len(spans) < max(_FEWEST, len(words)) or len({(span.kind, span.quote) for span in spans}) > 1:
@@ -158,7 +175,7 @@ def _settle(
     # No checksum is tried, so only an e-mail address's `@` is sure to give it away in any other place.
     rule, label = Counter((span.rule, span.label) for span in spans).most_common(1)[0][0]
     missing = "".join(f'|"?{re.escape(word)}"?' for word in sorted(words, reverse=True) if word)
-    return _Settled(group, kind, canonical, kind == "email", rule, label), f'{pattern}{missing}|""|null|'
+    return _Settled(f'{pattern}{missing}|""|null|', kind, canonical, kind == "email", rule, label)
 
 
 def _lower_words(text: str) -> str:
@@ -168,7 +185,7 @@ def _lower_words(text: str) -> str:
 def _like(text: str, spans: Sequence[Span], stops: str) -> str:
     """A cell with the characters of these values, all those that they share, and about their length."""
     values, is_number = [span.text for span in spans], spans[0].kind in numbers.KINDS
-    signs = set("".join(values)) & _PLAIN_SIGNS
+    signs = set("".join(values)) & _SIGNS
     letters = r"\w" if not is_number else "0-9A-Za-z" if any(map(str.isalpha, "".join(values))) else "0-9"
     allowed = f"[{letters}{re.escape(''.join(sorted(signs)))}]"
     shared = [re.escape(sign) for sign in sorted(signs)] + [r"\d", "[A-Za-z]"]
@@ -181,8 +198,8 @@ def _like(text: str, spans: Sequence[Span], stops: str) -> str:
         if any("\\" in text[span.start : span.end] for span in spans):
             allowed = f"(?:{allowed}|{_ESCAPED_LETTER})"
         tests = "".join(f"(?={allowed}*?{each})" for each in shared)
-        no_token = f"(?!{allowed}*?-[2-7][a-z2-7]{{11}})" if "-" in signs else ""
-        return f"(?! ){tests}{no_token}{allowed}{length}(?<! )"
+        tests += "".join(f"(?!{allowed}*?{each})" for sign, each in _NOT_PLAIN.items() if sign in signs)
+        return rf"(?!\s){tests}{allowed}{length}(?<!\s)"
 
     bare = (
         f"[{letters}{re.escape(''.join(sorted(sign for sign in signs if sign not in stops or sign == ' ')))}]"
@@ -197,7 +214,7 @@ def _other(cells: Iterable[str], stops: str) -> str:
     postcode is. So it must be no news in its column."""
     cells = list(cells)
     digit = "" if any(re.search(r"\d", cell) for cell in cells) else r"\d"
-    pattern = rf'"(?:[^"\\\n{digit}]++|\\u....|\\.|"")*+"|[^{stops}{digit}]*+'
+    pattern = rf'"(?:[^"\\\n{digit}]++|\\u....|\\.|"")*+"|{FLAT_LIST}|[^{stops}{digit}]*+'
     if digit or any(re.fullmatch(f"{_NUMERIC}+", cell) for cell in cells):
         return pattern
     return f'(?!"?{_NUMERIC}++[{stops}])(?:{pattern})'

@@ -10,8 +10,9 @@ from coatcheck.formats.delimited import layout
 from coatcheck.formats.lines import line_starts, split_lines
 
 _HEAD = 40_000  # characters
+FLAT_LIST = r"\[[^\[\]{}]*+\]"  # counts as one cell
 _STRING = r'(?:[^"\\\n]|\\.)*+'
-_FIELD = re.compile(rf'("{_STRING}")\s*+:\s*+(?:"({_STRING})"|([\w.+-]++))')
+_FIELD = re.compile(rf'("{_STRING}")\s*+:\s*+(?:"({_STRING})"|([\w.+-]++|{FLAT_LIST}))')
 
 
 class Sample(NamedTuple):
@@ -24,8 +25,9 @@ class Sample(NamedTuple):
 
 def first_rows(text: str, most: int) -> Sample | None:
     head = text[:_HEAD]
-    keyed = head.lstrip()[:1] in ("[", "{")
-    labels, rows = _records(head, most) if keyed else _delimited(head, most)
+    labels, rows = _records(head, most)
+    if not (keyed := len(rows) > most // 2):
+        labels, rows = _delimited(head, most)
     joints = [
         tuple(_joint(head[before[1] : cell[0]]) for before, cell in pairwise([above[-1], *row]))
         for above, row in pairwise(rows[:-1])
