@@ -1,6 +1,7 @@
 """Finds the tokens in a call, and whatever only pretends to be one."""
 
 import re
+import string
 from binascii import a2b_base64
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -23,7 +24,9 @@ _ANY_DASH = re.compile(
 )
 _TAIL = re.compile(r"_?[a-z0-9]+")
 _HINT = re.compile(r"\[(?:\w{4}|[\w-]+(?:\.[\w-]+)+)\]")
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{19,}")  # the shortest token takes as many
+# A search is far quicker with a literal start, so base64 is sought in a copy where each digit is `A`.
+_DIGITS_AS_A = bytes.maketrans(f"{string.ascii_letters}{string.digits}+/".encode(), b"A" * 64)
+_LONG_RUN = re.compile(b"A" * 19 + b"A*")  # the shortest token takes as many
 _WORD_START = re.compile(r"(?<![a-zA-Z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})")
 
 
@@ -168,10 +171,13 @@ class Finder:
 
     def _encoded(self, text: str) -> str | None:
         """The token, if any, that `text` holds in base64, as in a header for basic authentication."""
-        for run in _BASE64.findall(text) if self._by_base or self._context.typed else ():
-            if not run.islower():  # or it is a path
+        if not (self._context.issued or self._context.values or self._context.typed):
+            return None
+        data = text.encode("ascii", "replace")
+        for found in _LONG_RUN.finditer(data.translate(_DIGITS_AS_A)):
+            if not (run := data[found.start() : found.end()]).islower():  # or it is a path
                 # An escape such as `\\n` puts a letter before the run, and padding mends any end.
-                plain = b" ".join(a2b_base64(each + "A" * (-len(each) % 4)) for each in (run, run[1:]))
+                plain = b" ".join(a2b_base64(each + b"A" * (-len(each) % 4)) for each in (run, run[1:]))
                 for token in tokens.find(plain.decode("latin-1"), _prefixes(self._policy.kinds)):
                     base = tokens.ticket(tokens.without_suffix(token))
                     if base in self._by_base or base in self._context.typed:
