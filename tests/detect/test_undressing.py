@@ -125,3 +125,22 @@ def test_a_known_secret_is_found_however_it_is_printed(secret, example):
     known = Known([Value(TOKEN, "secret", secret, secret, secret)])
     check(example, known.find)
     assert known.adds_to([re.sub("[«»]", "", example)], [])
+
+
+def test_a_counting_column_below_a_cell_with_a_line_break_is_no_listing():
+    rows = [f"{n}\tAda\t«otter{n}x»" for n in range(12)]
+    rows[3] = rows[3].replace("Ada", '"two\nlines"')
+    check("\n".join(["id\tname\tpassword", *rows]))
+
+
+def test_an_import_heads_no_table():
+    check("from a import AccessToken, Provider\nfrom b import (\n    Secret,\n    _unwrap,\n    ENV_A,\n)")
+
+
+def test_a_calendar_folds_its_lines_through_values():
+    check("BEGIN:VEVENT\r\nATTENDEE:mailto:«ann.now\r\n ak@corp.test»\r\nEND:VEVENT")
+
+
+def test_a_gutter_stops_where_a_record_starts():
+    fields = ("id, value: 1", "secret, value: «<A16>»", "a, value: b", "c, value: d")
+    check("".join(f"> - {{name: {field}}}\n" for field in fields))

@@ -72,8 +72,7 @@ class Words:
                         )
         self._find = BytesAhoCorasick(needles, implementation=Implementation.DFA).find_matches_as_indexes
 
-    def cues(self, view: str) -> list[tuple[Rule, int, int]]:
-        cues: list[tuple[Rule, int, int]] = []
+    def cues(self, view: str) -> Iterator[tuple[Rule, int, int]]:
         ends: dict[Rule, int] = {}
         for index, start, _ in self._find(f" {view}  ".encode().translate(_LETTERS), True):
             tick()
@@ -88,8 +87,7 @@ class Words:
                 continue
             if ends.get(rule) != end:  # `card` adds nothing to `credit card`
                 ends[rule] = end
-                cues.append((rule, start, end))
-        return cues
+                yield rule, start, end
 
 
 def _branches(shape: str) -> Iterator[str]:

@@ -132,7 +132,6 @@ class Detector:
         read_to: dict[Rule, int] = {}
         table_end, ends_a_cell = 0, tables.CELL_END.re.match
         for rule, start, end in self._words.cues(haystack.view):
-            tick()
             if start >= read_to.get(rule, 0):
                 haystack.rule, haystack.label = rule.name, haystack.plain[start:end]
                 read_to[rule] = rule.read(haystack, start, end) or 0

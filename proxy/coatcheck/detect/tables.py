@@ -63,6 +63,7 @@ _COLUMN_NAME = Pattern(r"""["']name["']: ?["']([^"'\n]{1,64})""")
 _COLUMNS_END = Pattern(rf"([^\[\]]{{0,4000}}+){_TO_ROWS}")
 _STRING_ITEM = Pattern(r'[ \[]*"')
 _KEY_AND_VALUE = Pattern(r"(?i)\W*key\W+value\W*")
+_THREE_LINES = Pattern(rf"(?:\n.{{0,{_MAX_HEADER}}}+){{0,3}}")
 _COLUMN = Pattern("[^,]+")
 
 
@@ -156,9 +157,10 @@ def _separator(haystack: Haystack, line: int, line_end: int) -> str | None:
     view = haystack.view
     if _KEY_AND_VALUE.re.fullmatch(view, line, line_end):
         return None
-    above = haystack.before(line, _MAX_HEADER)[:-1].rpartition("\n")[2] if view[line - 1] == "\n" else ""
-    below = view[line_end + 1 : line_end + 3 * _MAX_HEADER].split("\n", 3)[:3]
-    return headers.separator(above, view[line:line_end], below)
+    floor = max(0, line - _MAX_HEADER)
+    above = view[view.rfind("\n", floor, line - 1) + 1 or floor : line - 1] if line else ""
+    below = view[line_end + 1 : _THREE_LINES.end(view, line_end)].split("\n")
+    return headers.separator(above if view[line - 1] == "\n" else "", view[line:line_end], below)
 
 
 def dump_rule(describe: Describe) -> Rule:

@@ -56,7 +56,8 @@ def without_gutters(text: str) -> tuple[list[Undressed], bool]:
             continue
         view = "\n" + at_depth(text, depth)
         if runs := list(_hunks(view)) or list(_runs(view)):
-            if all(_is_numbered(view, *run) for run in runs):
+            ends = [0, *(end for _, end, _ in runs)]
+            if all(_is_numbered(view, above, *run) for above, run in zip(ends, runs, strict=False)):
                 return [Undressed(text, [edit for *_, edits in runs for edit in edits])], True
             return [Undressed(text, edits, start, end) for start, end, edits in _windows(text, runs)], False
     return [], False
@@ -108,7 +109,7 @@ def _is_table(view: str, start: int, lines: list[str]) -> bool:
 
 def _shared_pieces(lines: list[str]) -> list[tuple[str, int]]:
     """The pattern of each piece that all these lines start with, and where it ends in the first."""
-    starts = dict.fromkeys([line[:_WIDEST] for line in lines])
+    starts = dict.fromkeys([line[:_WIDEST].partition("{")[0] for line in lines])  # a record starts there
     pieces = [_PIECE.finditer(line, len(line) - len(line.lstrip(" "))) for line in starts]
     shared: list[tuple[str, int]] = []
     for first, *others in zip(*pieces, strict=False):
@@ -158,10 +159,15 @@ def _counts(lines: list[str]) -> bool:
     return int(second[1]) - int(first[1]) == 1 and int(last[1]) - int(first[1]) == len(lines) - 1
 
 
-def _is_numbered(view: str, start: int, end: int, edits: list[Edit]) -> bool:
-    """Whether a run's gutter is nothing but line numbers, which hold no value and label none."""
+def _is_numbered(view: str, above: int, start: int, end: int, edits: list[Edit]) -> bool:
+    """Whether a run's gutter is nothing but line numbers, which hold no value and label none. They may be
+    a table's first column if the text from `above` to the run has the sign that follows them."""
+    signs = [sign for sign in "\t|" if view.find(sign, above, start) >= 0]
     return len(edits) > 2 and all(
-        (number := _LINE_NUMBER.match(view, first + 1)) and number.end() >= last and len(number[1]) < 6
+        (number := _LINE_NUMBER.match(view, first + 1))
+        and number.end() >= last
+        and len(number[1]) < 6
+        and number[0][-1] not in signs
         for first, last, _ in (edits[0], edits[-1])
     )
 

@@ -35,6 +35,8 @@ def separator(above: str, line: str, below: Sequence[str]) -> str | None:
     regular = [row.count(sign) for row in rows] == [names.count(sign)] * 3 and sign + " " not in names
     if not (regular and names.count(sign) > 1) and _is_prose_or_code(header, sign):
         return None
+    if ", " in names and under.strip() and not ruled and sign not in under:  # a sentence, or a statement
+        return None
     return None if above.count(sign) == line.count(sign) and _is_row(above, sign) else sign
 
 

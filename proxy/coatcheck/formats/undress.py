@@ -13,6 +13,7 @@ Edit = tuple[int, int, str]  # a stretch of the source, and what is read in its 
 _COLOUR = re.compile(r"\x1b(?:\[[\d;:?]{0,40}[A-Za-z]|\(B)")
 _ESCAPED_COLOUR = re.compile(r"\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033)\[[\d;]{0,40}[mK]")
 _JOINT = re.compile(r'\\n(\\?",(?:\s|\\n)*+\\?")(?![^"\\]*+\\?":)')
+_FOLD = re.compile(r"(\r?\n[ \t]|(?:\\r)?\\n )")
 _MORE = "(?:=\0*\r?\0*\n)?=[89AB][0-9A-F]"
 _CHARACTER = rf"=[CD][0-9A-F]{_MORE}|=E[0-9A-F](?:{_MORE}){{2}}|=F0(?:{_MORE}){{3}}"
 _SOFT_BREAK = r"=\0*\r?\0*\n"
@@ -68,10 +69,11 @@ def without_colours(text: str) -> Undressed | None:
 
 
 def without_joints(text: str) -> Undressed | None:
-    """A notebook keeps each line of a text in a JSON string of its own. None if `text` has no such lines."""
-    edits = (
-        [(*joint.span(1), "") for joint in _JOINT.finditer(text)] if '",' in text and "\\n" in text else []
-    )
+    """A notebook keeps each line of a text in a JSON string of its own, and vCard and iCalendar fold long
+    lines wherever they reach 75 bytes. None if `text` has no such lines."""
+    joints = _JOINT if '",' in text and "\\n" in text else None
+    joints = _FOLD if "BEGIN:V" in text else joints
+    edits = [(*joint.span(1), "") for joint in joints.finditer(text)] if joints else []
     return Undressed(text, edits) if edits else None
 
 

@@ -21,9 +21,8 @@ _DOMAIN_IN_FILE_NAME = Pattern(r"(?i)[a-z][a-z\d.-]*\.(?:com|org|net|edu|gov|inf
 _URL_USER = Pattern(r"://[^\s/@\"',;|?]*:[^\s/\"',|]*\Z")
 _REMOTE_PATH = Pattern(r":[~/]|:[\w.-]+/[\w./-]*\.git|\(\)")
 _PREFIXED_STRING = Pattern(r"[NEbfru]'[\w.+-]+@[\w.-]+'")  # in SQL or Python; O'Neil has no closing quote
-_MESSAGE_ID = Pattern(
-    r"(?i)(?:message-?id|in-reply-to|references|content-id)\W{1,20}(?:[^\s<>]+>\s+<){0,20}\Z"
-)
+_ID_HEADERS = "messageid|message-id|in-reply-to|references|content-id"
+_MESSAGE_ID_REVERSED = Pattern(rf"(?i)(?:<\s+>[^\s<>]+){{0,20}}\W{{1,20}}(?:{_ID_HEADERS[::-1]})")
 _SPELLED = Pattern(
     r"(?i) ?[\[({](?:at|malpa)[\])}] ?((?:[a-z\d-]{1,63}(?:\.| ?[\[({](?:dot"
     r"|kropka)[\])}] ?)){1,5}[a-z]{2,24})\b"
@@ -49,9 +48,15 @@ def _read(page: Haystack, cue: int, _: int) -> int | None:
         end = domain.end()
     if _REMOTE_PATH.re.match(view, end):
         return None
-    if view[start - 1] == "<" and view[end : end + 1] == ">" and _MESSAGE_ID.behind(view, start, 1000):
+    if (
+        view[start - 1] == "<"
+        and view[end : end + 1] == ">"
+        and _MESSAGE_ID_REVERSED.re.match(page.before(start, 1000)[::-1])
+    ):
         return None
-    if _URL_USER.behind(view, start, 80) or _URL_USER.behind(page.text, page.source(start), 80):
+    if "://" in page.before(start, 80) and (
+        _URL_USER.behind(view, start, 80) or _URL_USER.behind(page.text, page.source(start), 80)
+    ):
         return None  # the password and the host of a URL
     return page.add(start, end, "email", undisguise(page.plain[start:end]).lower(), by_shape=True)
 

@@ -99,6 +99,8 @@ def passes_by_chance(page: Haystack, start: int, end: int, check: Callable[[str]
     nearby = page.view[first : end + _NEIGHBOURHOOD]
     shapes = nearby.encode().translate(_SHAPE)
     shape, at = shapes[start - first : end - first], -1
+    if shapes.count(shape) < 5:  # too few to fail four times
+        return False
     passed = failed = 0
     while passed < failed + 2 and failed < 10 and (at := shapes.find(shape, at + 1)) >= 0:
         after = at + len(shape)
