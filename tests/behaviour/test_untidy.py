@@ -103,3 +103,9 @@ def test_an_error_sent_with_status_200_passes_as_an_error(proxy, provider):
     provider.will(Fail(200, body := {"error": {"message": "The model is busy.", "code": 429}}))
     reply = proxy.post("/chat/completions", json={"messages": [{"role": "user", "content": "Hello."}]})
     assert (reply.status_code, reply.json()) == (502, body)
+
+
+def test_a_result_whose_call_was_trimmed_away_is_for_the_provider_to_judge(proxy, provider):
+    result = {"role": "tool", "tool_call_id": "call_1", "content": f"Paid with {card()}. {orders_json(3)}"}
+    proxy.post("/chat/completions", json={"model": "m", "messages": [result]})
+    assert token(provider.last.text, "k")

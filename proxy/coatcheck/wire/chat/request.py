@@ -68,7 +68,7 @@ class Chat(OpenAI):
         return ChatRelay(request, prose)
 
     def calls(self, messages: Messages) -> list[Call]:
-        return calls_of(messages[0])
+        return calls_of(messages[0]) if messages else []
 
     def results(self, messages: Messages) -> list[Slot]:
         return [
