@@ -107,5 +107,7 @@ def test_an_error_sent_with_status_200_passes_as_an_error(proxy, provider):
 
 def test_a_result_whose_call_was_trimmed_away_is_for_the_provider_to_judge(proxy, provider):
     result = {"role": "tool", "tool_call_id": "call_1", "content": f"Paid with {card()}. {orders_json(3)}"}
-    proxy.post("/chat/completions", json={"model": "m", "messages": [result]})
+    tools = [{"type": "function", "function": {"name": "pay"}}]
+    reply = proxy.post("/chat/completions", json={"model": "m", "messages": [result], "tools": tools})
+    assert reply.json()["error"]["message"] == provider.rejected.pop()
     assert token(provider.last.text, "k")
