@@ -5,10 +5,11 @@ address. The result comes back under that id, and so finds its slip.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Hashable, Iterable, Iterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from hashlib import sha256
 from typing import TypeVar
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -37,6 +38,7 @@ T = TypeVar("T")
 _GROUP_LINES = 64
 _GROUP_BYTES = 1 << 20
 _LARGE_BYTES = 64 << 10
+_one_group = WeakValueDictionary[Hashable, asyncio.Lock]()  # at a time, of each caller on each event loop
 
 
 @asynccontextmanager
@@ -47,7 +49,7 @@ async def masked_lines(errand: Errand, api: Batches, upload: Spool) -> AsyncIter
         with closing(Spool(errand.session.store.keys)) as masked:
             opening, between, ending = api.around
             for group in _groups(api.split(upload)):
-                for line in await _together(outgoing.mask(*numbered) for numbered in group):
+                for line in await _together(errand, (outgoing.mask(*numbered) for numbered in group)):
                     masked.write((between if masked.size else opening) + line)
             if not masked.size:
                 raise malformed("the batch holds no request")
@@ -120,7 +122,8 @@ async def relay_results(errand: Errand, api: Batches) -> None:
 
     async def relay(lines: list[bytes]) -> None:
         for group in _groups(lines):
-            client.write(b"".join(await _together(_result(errand, api, text, large) for _, text in group)))
+            results = (_result(errand, api, text, large) for _, text in group)
+            client.write(b"".join(await _together(errand, results)))
 
     async with errand.provider.send(b"") as answer:
         await errand.check(answer)
@@ -171,14 +174,15 @@ def _groups(lines: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
         yield group
 
 
-async def _together(work: Iterable[Awaitable[T]]) -> list[T]:
+async def _together(errand: Errand, work: Iterable[Awaitable[T]]) -> list[T]:
     """All of it ends before the first failure is raised."""
-    tasks = []
+    tasks, whose = [], (asyncio.get_running_loop(), errand.session.work.caller)
     try:
-        for each in work:
-            tasks.append(asyncio.ensure_future(each))
-            await asyncio.sleep(0)  # other requests get the event loop between any two
-        await asyncio.wait(tasks)
+        async with _one_group.setdefault(whose, asyncio.Lock()):
+            for each in work:
+                tasks.append(asyncio.ensure_future(each))
+                await asyncio.sleep(0)  # other requests get the event loop between any two
+            await asyncio.wait(tasks)
     finally:
         for task in tasks:
             task.cancel()
