@@ -87,6 +87,7 @@ FOUND = [
     '{"phone_number": "«6012345678»", "id": 6012345679}',
     "biuro w Krakowie przy «ulicy Świętego Tomasza 12 lok. 3»",
     "«ul. gen. Władysława Sikorskiego 5/7, 00-950 Warszawa»",
+    "libcurl3-nss:amd64 7.88.1-10+deb12u14, libcurl3-nss_7.88.1-10+deb12u14_amd64.deb",
     "«UL. DŁUGA 5, 00-238 WARSZAWA»",
     "mieszkam na «ul. długiej 5»",
     "«Aleje Jerozolimskie 123A\n02-017 Warszawa»\nNIP",

@@ -100,7 +100,11 @@ def _judge(haystack: Haystack, start: int, end: int, labels: list[tuple[str, str
             if "\n" not in text or len(text) < 200:
                 fill(haystack, start, end, label[-64:])
         elif verdict == "national_id":
-            if not is_placeholder(text) and sum(map(str.isdigit, text)) > 2 and text.count("-") != 4:
+            if (
+                not is_placeholder(text)
+                and sum(map(str.isdigit, text)) > 2
+                and (label == "id" or text.count("-") != 4)
+            ):
                 haystack.add(start, end, verdict)
         elif not is_placeholder(text.replace(MASKED, "")) and _SECRET_IF[verdict](text):
             haystack.add(start, end, "secret")

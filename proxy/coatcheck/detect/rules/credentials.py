@@ -102,6 +102,7 @@ def _command(words: str, option: str, within: str, *shown: str) -> Rule:
 
     def read(page: Haystack, _: int, end: int) -> int | None:
         view = page.view
+        end += len(".exe") * view.startswith((".exe", ".EXE"), end)
         if view[end : end + 1] != " " or not (found := line.re.match(view, end)):
             return None
         if (value := value_at(page, found.end())) and view[value.start] != "-":

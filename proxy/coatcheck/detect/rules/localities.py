@@ -13,7 +13,7 @@ _LOCALITY = Pattern(
     rf"|(?:\d\d-\d{{3}}|\d{{5}}) [a-z]{{3,20}}(?=[.,\n]|\Z)"
     r"|(?:[a-z]{3,15},? ){1,3}(?:[a-z]{2} \d{5}|[a-z]{1,2}\d\d? \d[a-z]{2})\b"
     rf"|(?:(?:[a-z]{{2,15}}(?: [a-z]{{2,15}}){{0,2}})(?:, |\n(?:, | )?)){{1,2}}"
-    rf"(?:[a-z]{{2,3}}\s{{1,2}}\d{{5}}|{COUNTRY})\b"
+    rf"(?:[a-z]{{2,3}}\s{{1,2}}\d{{5}}|{COUNTRY}(?: \d{{5}})?)\b"
     # Lines of any words, if the last ones are indented and end in a postcode.
     r"|(?:[A-Za-z\x1a][A-Za-z\x1a ()'.-]{1,30}+\n[ ,]{1,2}){1,3}[A-Za-z ()]{0,30}+\d{4,6}(?![\w/-]|[.:]\d)"
     rf"|{POSTCODE}(?=[.,]|\s*\n|\Z)|(?:(?>{TOWN}){GAP}){{0,2}}?{TOWN}{GAP}{COUNTRY}\b)"

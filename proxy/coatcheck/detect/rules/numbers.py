@@ -161,6 +161,7 @@ _LIST = Pattern(
 _NOT_THE_VALUE = Pattern(
     r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?s:0[xX].*)|0+"
     r"|\d{1,4}(?:/\d\d?)?/20\d\d"  # an invoice's number
+    r"|(?:a(?:md|rm)64 .*|\d\.\d{1,3}\.\d{1,2}[-+].*)"  # a package's version
 )
 _OTHER_PROPERTY = Pattern(
     r"(?i)(?:\bcount|_count|byte|size|length|len|type|time|date|_at|amount|total|limit|balance|price|rate"
@@ -168,7 +169,7 @@ _OTHER_PROPERTY = Pattern(
 )
 # Letters among the digits of a hex number, or two variables that spell an abbreviation.
 _NO_LABEL = Pattern(
-    r"(?s)\d[A-Za-z]{1,4}\d|.?[A-Za-z]+\d+[A-Za-z]+.|[^A-Za-z]?[A-Za-z][^A-Za-z./]{1,2}[A-Za-z][^A-Za-z]"
+    r"(?s)\d[A-Za-z]{1,4}\d|.[a-f]/\d[a-f]/|.?[A-Za-z]+\d+[A-Za-z]+.|[^A-Za-z]?[A-Za-z][^A-Za-z./]{1,2}[A-Za-z][^A-Za-z]"
 )
 _IN_A_HASH = Pattern(r"\d|[+/][\w+/]{8}")
 

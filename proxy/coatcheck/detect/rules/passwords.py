@@ -24,7 +24,8 @@ _NAME_REST = Pattern(
 )
 _SECOND_WORD = Pattern(r"(?i) (?:key|token)(?= ?[:=] ?\S*\d)")  # "API key: …" says more than either word
 _NAME_REVERSED = Pattern(r"[\w-]{0,48}")
-_ARCHITECTURE = Pattern(r":(?:amd64|arm64|i386|all)\b")
+_IN_A_PATH = Pattern(r"\S:\Z")
+_ARCHITECTURE = Pattern(r":(?:[\w.+~-]{1,40}_)?(?:amd64|arm64|i386|all)\b")
 _WORD = r"(?:\d\d?[.)] ?)?(?!(?:the|and|for|with|your|are|not|was|from|can't|should|which)\b)[a-z]{3,8}\b"
 _MNEMONIC = Pattern(rf"[^\n]{{0,40}}?[\s\"'`:=]((?:{_WORD},?\s{{1,3}}){{11,23}}{_WORD})")
 _LINE_BELOW = Pattern(r":?\r?\n(?![\w.-]+=[^=\s])([A-Za-z\d][\w!@#$%^&*+/=-]{5,200})(?=\r?\n|\Z)")  # a form
@@ -163,7 +164,7 @@ def _read(page: Haystack, start: int, end: int) -> int | None:
     if value := assigned(page, name_end):
         # arn:aws:…, AWS::KMS::Key, libsecret-1:amd64
         in_a_path = value.sign == ":" and (
-            page.before(name_start, 1) == ":" or _ARCHITECTURE.re.match(view, name_end)
+            _IN_A_PATH.behind(view, name_start, 2) or _ARCHITECTURE.re.match(view, name_end)
         )
         chosen = value.sign == ":" and _TERNARY.behind(view, name_start, 24)
         if not (in_a_path or chosen) and (value.quote != "<" or "<" in page.before(name_start, 60)):
@@ -212,6 +213,8 @@ RULES = (
             "db: {user: ann, password: «otter»}\nf({password: typed});",
             "Server=db;Pwd=«x1y»;Database=app",
             "passphrase: «correct horse battery staple»\npassword: «open door 2024»",
+            ":server_key: «<H32>»",
+            "Unpacking .../passwd_1%3a4.13.1+dfsg1-0_amd64.deb",
             "The password is required.",
             "[fix-password 8be41d07] Read it from the environment",
         ),

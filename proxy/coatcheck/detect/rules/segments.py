@@ -104,7 +104,7 @@ def _read_card_line(page: Haystack, start: int, _: int) -> int | None:
     if phone := _CARD_PHONE.re.match(page.view, start):
         return take_phone(page, phone.end(), len(page.view), 6)
     address = _CARD_ADDRESS.re.match(page.view, start, start + 1000)
-    if address and address[0].count(";") > 3 and re.search(r"\w", address[1]):
+    if address and address[0].count(";") > 1 and re.search(r"\w", address[1]):
         return page.add_words(*address.span(1), "address")
     return None
 

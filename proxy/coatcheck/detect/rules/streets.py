@@ -27,7 +27,7 @@ TRAILING = any_case("""strasse; straße; str.; gasse; weg; platz; allee; ring; u
     krt.; rkp.; ulica; ulice; cesta; iela; bulvāris; gatvė; g.; pr.; tänav; tee; mnt; maantee; puiestee; gata;
     gatan; gate; vei; allé; põik; utcája; náměstí; námestie; třída; trg; köz; väg; vej; gade; sgt.; sugárút;
     sor; sétány; fasor; rakpart; katu; tie; kuja; plads; plass; torg; boulevard; damm; ufer; chaussee; dvor;
-    straat; laan; pot; nábřeží; prospektas; al.; prospekts; pst; tn""")
+    straat; laan; pot; nábřeží; prospektas; al.; prospekts; pst; tn; terrasse; kapu""")
 ESTATE = any_case("""résidence; bâtiment; bât.; zi; za; zac; lieu-dit; pol.; polígono; urb.; urbanización;
     edificio; edifício; bairro; ж.к.; кв.""")
 UNIT_WORD = any_case("""apt; apartment; suite; ste; unit; flat; floor; fl; room; building; bldg; m; lok;
@@ -53,7 +53,7 @@ STATE = (
 
 _PARTICLE = (
     r"(?:de[lrns]?|dell[aeo']|degli|dei|d[aiou]s?|l[aeo]s?|van|von"
-    r"|am|an|im|dem|bei|ob|aan|op|het|ter|cel|upon|on|sur|sous|en|nad|pod|na|pri|u|v|ve|i|y|e|[dl]')"
+    r"|am|an|im|dem|bei|ob|aan|op|het|ter|cel|upon|on|sur|sous|en|nad|pod|na|pri|u|v|ve|z|ze|i|y|e|[dl]')"
 )
 # A word can be read in one way only, or a search tries every way to split a run of short ones.
 CAPITAL = r"(?!N'[A-Z])[A-Z][A-Za-z'-]{0,30}+"
