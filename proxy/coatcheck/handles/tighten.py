@@ -106,14 +106,14 @@ class Tightener:
         source = source_of(call, handles.policy.handles.file_tools)
         if source != "command" and self._will_fold(original, call):
             return False
-        pieces, handle = slot.pieces(), handles.name(original)
+        pieces, handle = slot.pieces(), ""
         texts = whole = [respell(piece.value, source) for piece in pieces]
 
         def mark(words: str) -> str:
             return f"[Handle {handle}: {words}]"
 
         if self._readable and source != "file" and len(original) >= LEAST_CHARACTERS:
-            earlier = self._results_of(call.name)
+            earlier, handle = self._results_of(call.name), handles.name(original)
             texts = [quieten(text, mark) for text in texts] if source == "command" else texts
             texts = [earlier.refer(text, mark) for text in texts]
         if (text := "\n".join(texts)) == original or not all(map(str.strip, texts)):

@@ -57,7 +57,7 @@ def asked_for(prompt: str, has_tools: bool) -> Forms | None:
     named_json = "JSON" in prompt or "json" in prompt
     parses_json = named_json and bool(_IN_A_SCHEMA in lower or _PARSES_JSON.search(lower))
     fences = {"json": "json", "": "json"} if parses_json else {}
-    forms = Forms(fences=fences, json=parses_json or (named_json and bool(_ASKS_FOR_JSON.search(lower))))
+    forms = Forms(fences=fences, json=parses_json or (named_json and bool(_ASKS_FOR_JSON.search(_around("json", lower)))))
     if not has_tools:
         tags = (
             frozenset(_TAG.findall(prompt))
@@ -83,9 +83,16 @@ def _fences(prompt: str, lower: str) -> dict[str, str]:
     fences = {"diff": "diff"} if "```diff" in prompt and "unified diff" in prompt else {}
     if _CODE.search(prompt):
         fences |= dict.fromkeys(("py", "python", "tool_code"), "code")
-    if ("```" in prompt or "code block" in prompt) and _ONE_COMMAND.search(lower):
+    near = (_around(word, lower, after=2020) for word in ("command", "code block"))
+    if ("```" in prompt or "code block" in prompt) and any(map(_ONE_COMMAND.search, near)):
         fences |= dict.fromkeys(("bash", "sh", "shell", *(_SHELL_FENCE.findall(prompt) or [""])), "command")
     return fences
+
+
+def _around(word: str, text: str, after: int = 200, before: int = 200) -> str:
+    """`text` without what lies far from `word`. A pattern reads a long paste far more slowly than this."""
+    gaps = text.split(word)
+    return word.join(gap if len(gap) < after + before else f"{gap[:after]}\n{gap[-before:]}" for gap in gaps)
 
 
 _FENCE = re.compile(r"^(?:`{3,}|<(?:file_content|source|output|returncode)\b)", re.M)
