@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 LONG = sys.maxsize  # in place of a size, for work that may take long however little it is given
 _LOOP_SECONDS = 0.003  # of CPU, that an exchange may spend on the event loop
+_ALONE_SECONDS = 0.01  # the same if it found the worker idle, as only one at a time can have
 _LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
 _COSTLY_SECONDS = 0.05  # after so much, even recording the exchange is too much for the loop
 _QUANTUM_SECONDS = 0.005
@@ -50,6 +51,10 @@ class Work:
         self.caller = caller
         self.limit = limit
         self.seconds = 0.0  # of CPU
+        self.loop_seconds = _LOOP_SECONDS
+
+    def begin_alone(self) -> None:
+        self.loop_seconds = _ALONE_SECONDS
 
     async def run(self, steps: Coroutine[Any, Any, T]) -> T:
         """Await `steps`, which go on in a thread from their first costly `compute`. So they may
@@ -76,7 +81,7 @@ class Work:
             return await self.run(self.attempt(size, work, *args, **kwargs))
         if not job.off_loop:
             if job.may_stay(size):
-                job.due = perf_counter() + _LOOP_SECONDS - job.seconds()
+                job.due = perf_counter() + self.loop_seconds - job.seconds()
                 try:
                     return work(*args, **kwargs)
                 except _Interrupted:
@@ -103,7 +108,8 @@ class _Job(Meter):
 
     def may_stay(self, size: int) -> bool:
         """A caller who has work in a thread gets no time on the loop, or many requests would add up."""
-        return size < _LOOP_BYTES and self.seconds() < _LOOP_SECONDS and self.work.caller not in _ring.jobs
+        work = self.work
+        return size < _LOOP_BYTES and self.seconds() < work.loop_seconds and work.caller not in _ring.jobs
 
     def check(self) -> None:
         if self.off_loop:
@@ -113,7 +119,9 @@ class _Job(Meter):
             if self.seconds() > self.work.limit:
                 message = f"Inspecting the request takes over {self.work.limit:g} seconds of CPU. Send less."
                 raise Refused("too_costly", message)
-        elif (left := _LOOP_SECONDS - self.seconds()) > 0:  # the time went to another thread or process
+        elif (
+            left := self.work.loop_seconds - self.seconds()
+        ) > 0:  # the time went to another thread or process
             self.due = perf_counter() + left
         else:
             raise _Interrupted

@@ -106,6 +106,8 @@ class Gateway:
         ended.client = caller.client
         work = caller.work()
         work.limit = self.settings.cpu_limit
+        if self.in_flight == 1:
+            work.begin_alone()
         self._requests.hold(ended.id, work.caller, 1)
         hold = partial(self._memory.hold, ended.id, work.caller)
         # Even an empty body is read, or its end would look like a hang-up.
