@@ -20,7 +20,7 @@ class Downstream:
         self._frames: list[bytes] = []
         self._sent_at = 0.0
         self._hushed = False
-        self._sending = asyncio.Lock()
+        self._sending = False
         self._ping: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self.streaming = False
@@ -46,9 +46,9 @@ class Downstream:
         wait = self._sent_at + self._interval - time.monotonic()
         if wait <= 0:
             wait = self._interval
-            if not self._sending.locked():  # if a send is under way, the silence is the client's own
+            if not self._sending:  # if a send is under way, the silence is the client's own
                 self._frames.append(stream.framing.padding if self._hushed else stream.keepalive())
-                self._ping = asyncio.create_task(self.drain())
+                self._ping = asyncio.create_task(self._flush())
         self._timer = asyncio.get_running_loop().call_later(wait, self._tick, stream)
 
     def write(self, frames: bytes) -> None:
@@ -56,11 +56,18 @@ class Downstream:
         self._hushed = False
 
     async def drain(self, more: bool = True) -> None:
+        while self._ping and not self._ping.done():
+            await self._ping
         if self._frames or not more:
-            body, self._frames = b"".join(self._frames), []
-            async with self._sending:
-                await self._send({"type": "http.response.body", "body": body, "more_body": more})
-            self._sent_at = time.monotonic()
+            await self._flush(more)
+
+    async def _flush(self, more: bool = True) -> None:
+        body, self._frames, self._sending = b"".join(self._frames), [], True
+        try:
+            await self._send({"type": "http.response.body", "body": body, "more_body": more})
+        finally:
+            self._sending = False
+        self._sent_at = time.monotonic()
 
     def hush(self) -> None:
         self._hushed = True

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from typing import ClassVar, Protocol, TypeVar
 
 import msgspec
@@ -170,10 +169,12 @@ def as_they_came(lines: list[str], event: str = "") -> bytes:
 def leading(events: deque[Event], decode: Callable[[str], T]) -> tuple[list[T], list[str]]:
     """Take events from the front while they decode. Also returns their data, as it came."""
     decoded, taken = [], []
-    with suppress(msgspec.DecodeError, RecursionError):
+    try:
         while events:
             decoded.append(decode(events[0].data))
             taken.append(events.popleft().data)
+    except (msgspec.DecodeError, RecursionError):
+        pass
     return decoded, taken
 
 

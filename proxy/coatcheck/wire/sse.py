@@ -37,15 +37,13 @@ class EventReader:
         del pending[: end + 2]
         if self._first:
             whole, self._first = whole.removeprefix(BOM_UTF8), False
-        return [
-            event
-            for block in whole.decode(errors="replace").split("\n\n")
-            if (
-                event := Event("message", block[6:])
-                if block[:6] == "data: " and "\n" not in block
-                else _event(block)
-            )
-        ]
+        events = []
+        for block in whole.decode(errors="replace").split("\n\n"):
+            if block[:6] == "data: " and "\n" not in block:
+                events.append(Event("message", block[6:]))
+            elif event := _event(block):
+                events.append(event)
+        return events
 
 
 def _event(block: str) -> Event | None:

@@ -57,7 +57,10 @@ def asked_for(prompt: str, has_tools: bool) -> Forms | None:
     named_json = "JSON" in prompt or "json" in prompt
     parses_json = named_json and bool(_IN_A_SCHEMA in lower or _PARSES_JSON.search(lower))
     fences = {"json": "json", "": "json"} if parses_json else {}
-    forms = Forms(fences=fences, json=parses_json or (named_json and bool(_ASKS_FOR_JSON.search(_around("json", lower)))))
+    forms = Forms(
+        fences=fences,
+        json=parses_json or (named_json and bool(_ASKS_FOR_JSON.search(_around("json", lower)))),
+    )
     if not has_tools:
         tags = (
             frozenset(_TAG.findall(prompt))

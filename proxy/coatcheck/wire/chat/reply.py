@@ -75,9 +75,11 @@ class ChatRelay(Relay):
         if not self._flowing:
             return b""
         chunks, lines = leading(events, _read_words)
-        deltas = [chunk.choices[0].delta for chunk in chunks]
-        self._buffers[0].deltas += deltas
-        self._said[0] += [text for delta in deltas if (text := delta.get("content"))]
+        deltas, said = self._buffers[0].deltas, self._said[0]
+        for chunk in chunks:
+            deltas.append(delta := chunk.choices[0].delta)
+            if text := delta.get("content"):
+                said.append(text)
         return as_they_came(lines)
 
     def _feed(self, event: str, data: str) -> bytes:
