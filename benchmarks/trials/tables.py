@@ -1,6 +1,6 @@
 """What a big table of personal data costs: CPU, peak memory and store when it is folded, and the next turns.
 
-python -m benchmarks.trials.tables [MEGABYTES] [NAME …] [--postgres]
+python -m benchmarks.trials.tables [MEGABYTES] [NAME …]
 """
 
 import csv
@@ -124,15 +124,14 @@ async def measure(rig: Rig, name: str, size: int) -> str:
     def stored() -> int:
         return sum(file.stat().st_size for file in rig.data_dir.iterdir() if file.is_file())
 
+    for file in rig.data_dir.glob("*.db*"):
+        file.unlink()
     with await rig.serve() as served:
-        await rig.ask(served, request(0, card(), before=returned(table(name, 50_000, seed=1))))
-    before = stored()
-    with await rig.serve() as served:
-        await rig.ask(served, request(0, card(), before=returned(table(name, 20_000, seed=1))))
+        await rig.ask(served, request(0, card(), before=returned(table(name, 100_000, seed=1))))
         rest, body = megabytes(served), request(1, card(), before=returned(text := table(name, size)))
         folding = await seconds(body)
         peak, later = megabytes(served, "VmHWM"), await later_turns(body["messages"])
-    size, grown = len(text.encode()), stored() - before
+    size, grown = len(text.encode()), stored()
     with await rig.serve() as served:
         plain = request(1, card(), before=returned("n,word\n" + "12345,plain words\n" * (size // 18)))
         await rig.ask(served, plain)

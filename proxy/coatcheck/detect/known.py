@@ -4,7 +4,7 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import eq
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from coatcheck.detect.rules import numbers
 from coatcheck.detect.rules.literals import is_random
 from coatcheck.detect.span import Span, merge, span_of
 from coatcheck.formats.undress import without_colours, without_encoding
+from coatcheck.meter import tick
 from coatcheck.store.packs import Pack
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _Needles = tuple[BytesAhoCorasick, list[tokens.Value]]  # an automaton, and the 
 
 _SEPARATORS = b" \t\r\n-.()/+"
 _LOWER = bytes(range(256)).lower()
+_BLOCK = re.compile(r"(?s).{1,200000}[^\s,\0]*")  # ends inside no escape
 _JSON_OPENINGS = '{"', '["', "{\n", "[{"
 # These kinds keep their meaning in another case or grouping. Any other value must match exactly.
 _LOOSE = frozenset({*numbers.KINDS, "address", "person"}) - {"card_code"}
@@ -107,7 +109,8 @@ class Known:
         for text in filter(_may_be_dressed, texts):
             undressing(lambda part: parts.extend([part]) or [], text)  # type: ignore[func-returns-value]
         values: list[tokens.Value] = []
-        for data, inside in _squeezed_views("\0".join([*texts, *parts]), "\0".join(found)):
+        views = _squeezed_views([*texts, *parts]), _squeezed_views(["\0".join(found)])
+        for data, inside in set(zip(*views, strict=True)):
             for sieve, pack in self._packed:
                 values += pack.at(sieve.sift(data, inside))
         known = Known(values, [self])
@@ -209,14 +212,15 @@ def _squeezed(view: str) -> bytes:
     return view.encode().translate(_LOWER, _SEPARATORS)
 
 
-def _squeezed_views(text: str, other: str) -> Iterator[tuple[bytes, bytes]]:
-    """Two texts with their escapes decoded, and if the first has any, also as they stand."""
-    reading = Reading(text)
-    data, escaped = _squeezed(reading.view), reading.plain != text
-    del reading
-    yield data, _squeezed(Reading(other).view)
-    if escaped:
-        yield _squeezed(fold(text)), _squeezed(fold(other))
+def _squeezed_views(texts: list[str]) -> tuple[bytes, bytes]:
+    """Texts with their escapes decoded, and as they stand. They are read in blocks, as one may be huge."""
+    decoded, raw = [], []
+    for block in chain.from_iterable(map(_BLOCK.finditer, texts)):
+        tick()
+        reading = Reading(block[0])
+        decoded.append(_squeezed(reading.view))
+        raw.append(decoded[-1] if reading.plain == block[0] else _squeezed(fold(block[0])))
+    return (data := b"".join(decoded)), data if raw == decoded else b"".join(raw)
 
 
 def _spellings(value: tokens.Value) -> set[str]:

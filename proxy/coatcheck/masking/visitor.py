@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from hashlib import sha256
 from io import StringIO
+from operator import attrgetter
 
 from coatcheck import tokens
 from coatcheck.detect import Known, Span, merge
@@ -22,6 +23,7 @@ from coatcheck.wire.walk import MAX_DEPTH, Media
 
 MANY = 1000  # values in one text, from which on they go into a pack
 _UNLISTED = Kind()
+_extent = attrgetter("start", "end", "kind")
 _PLAIN_NAME = re.compile(r"(?=[A-Za-z])(?:[A-Za-z]*+\d*+[a-z]?(?:[_./:-]|$))+")  # acme_db, gpt-4o
 _REST_OF_KEY = re.compile(r'[^"\n]{0,200}"\s{0,20}:')  # in JSON text
 
@@ -53,7 +55,9 @@ class Visitor:
         if self._place.questions and (question := self._place.questions.get(text)):
             spans = merge(text, [*spans, *answered(self._issuer.inspector.detector, question, text)])
         if self._known and (more := self._known.find(text)):
-            spans = merge(text, [*spans, *more])
+            new = set(map(_extent, more))
+            new.difference_update(map(_extent, spans))
+            spans = merge(text, [*spans, *more]) if new else spans
         return text, spans
 
     def text(self, text: str, label: str) -> str:

@@ -18,7 +18,7 @@ _PRAGMAS = {
     "synchronous": "full",
     "fullfsync": "on",  # on macOS, a plain sync leaves the data in the drive's cache
     "secure_delete": "on",
-    "journal_size_limit": 64 << 20,
+    "journal_size_limit": 6 << 20,  # the log usually has 4 MB, and is cut back after a big commit
 }
 _TABLES = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
 _BAD_DATA = apsw.ConstraintError, apsw.TooBigError, OverflowError, UnicodeError
