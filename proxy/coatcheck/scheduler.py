@@ -145,17 +145,17 @@ class _Job(Meter):
         """Like `await`, except that it acts on each `Move`."""
         done, value = (False, Move()) if self.work.seconds > _COSTLY_SECONDS else self._step()
         while not done:
-            error = None
             if isinstance(value, Move):
                 done, value = yield from self._in_thread().__await__()
-                if done:
-                    break
+                if not done:
+                    done, value = self._step()
+                continue
+            try:
+                yield value
+            except BaseException as thrown:
+                done, value = self._step(thrown)
             else:
-                try:
-                    yield value
-                except BaseException as thrown:
-                    error = thrown
-            done, value = self._step(error)
+                done, value = self._step()
         return value
 
     def _step(self, error: BaseException | None = None) -> tuple[bool, Any]:

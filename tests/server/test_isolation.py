@@ -8,10 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from coatcheck.errors import Refused
 from coatcheck.masking.inspector import Inspector
 from coatcheck.meter import tick
 from coatcheck.server import body, gateway
+from coatcheck.wire import json as wire_json
 from tests.support.agents import API_ERRORS, tool
 from tests.support.script import Say, call
 from tests.support.values import card
@@ -182,3 +186,35 @@ def test_values_that_are_committed_in_parts_all_restore(start, make_agent, provi
     provider.will(call("note", text=" ".join(provider.last.body["messages"][-1]["content"].split()[-2500:])))
     assert agent.say("Note them.").calls == [("note", {"text": " ".join(addresses)})]
     assert "corp.test" not in provider.everything
+
+
+@settings(max_examples=40)
+@given(texts=st.lists(st.text('",[{\\a', max_size=8), min_size=1, max_size=6), window=st.integers(1, 9))
+def test_items_are_counted_outside_strings_only(texts, window):
+    content = json.dumps(texts).encode()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(wire_json, "_WINDOW", window)
+        patch.setattr(wire_json, "MAX_ITEMS", len(texts))
+        assert wire_json.load_body(content) == texts
+        patch.setattr(wire_json, "MAX_ITEMS", len(texts) - 1)
+        with pytest.raises(Refused):
+            wire_json.load_body(content)
+
+
+@pytest.mark.parametrize(
+    ("request_", "cause"),
+    [
+        (lambda: chat("Hello.") | {"more": [0] * 2_000_000}, "2,000,000 items"),
+        (
+            lambda: {
+                "model": "m",
+                "messages": [*chat("a")["messages"], {"role": "assistant", "content": "b"}] * 50_001,
+            },
+            "100,000 turns",
+        ),
+    ],
+)
+def test_too_many_items_or_turns_are_refused(proxy, request_, cause):
+    reply = proxy.post(ROUTE, json=request_())
+    assert (reply.status_code, reply.json()["error"]["code"]) == (413, "request_too_large")
+    assert cause in reply.text

@@ -5,6 +5,7 @@ from zlib import crc32
 
 import msgspec
 
+from coatcheck.errors import Refused
 from coatcheck.handles import slices
 from coatcheck.handles.fold import Handles
 from coatcheck.history.hashes import Root
@@ -15,6 +16,8 @@ from coatcheck.pipeline.session import Session
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.json import dumps
 from coatcheck.wire.model import Request
+
+MAX_TURNS = 100_000  # each takes a row of the one commit that other requests wait behind
 
 
 class Setup(msgspec.Struct, frozen=True):
@@ -29,6 +32,8 @@ class Setup(msgspec.Struct, frozen=True):
 
 def set_up(session: Session, api: Dialogue, request: Request, *, folding: bool, toolless: bool) -> Setup:
     """`folding` is the client's wish. A `toolless` model takes no tools, so it can read no handle."""
+    if len(request.turns) > MAX_TURNS:
+        raise Refused("request_too_large", f"The request has more than {MAX_TURNS:,} turns. Send less.", 413)
     keys, toolless = session.store.keys, toolless or request.full
     # The same turns are sent differently if any of these three differs, so they must hash differently.
     root = Root(keys, session.owner, f"{api.name} {session.policy.mode} {toolless}")

@@ -7,7 +7,12 @@ from typing import Any
 
 import msgspec
 
+from coatcheck.errors import Refused
+from coatcheck.meter import tick
+
 Json = Any
+MAX_ITEMS = 2_000_000
+_WINDOW = 1 << 17
 
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 dumps = msgspec.json.Encoder(decimal_format="number").encode
@@ -34,7 +39,24 @@ def loads(text: bytes | str) -> Json:
 
 
 def load_body(body: bytes) -> Json:
+    if len(body) > MAX_ITEMS and _has_too_many_items(body):
+        raise Refused("request_too_large", f"The JSON holds more than {MAX_ITEMS:,} items. Send less.", 413)
     return loads(body.removeprefix(BOM_UTF8))
+
+
+def _has_too_many_items(body: bytes) -> bool:
+    """Parsing cannot be paused, and an item of two bytes can take a hundred. So they are counted first,
+    by the commas and opening brackets outside strings."""
+    items, in_string, rest = 0, 0, b""
+    for start in range(0, len(body), _WINDOW):
+        tick()
+        text = (rest + body[start : start + _WINDOW]).replace(b"\\\\", b"").replace(b'\\"', b"")
+        pieces, rest = text.split(b'"'), b"\\" * text.endswith(b"\\")
+        items += sum(map(b"".join(pieces[in_string::2]).count, b",[{"))
+        in_string = (in_string + len(pieces) - 1) % 2
+        if items > MAX_ITEMS:
+            return True
+    return False
 
 
 def without_halves(text: bytes) -> bytes:

@@ -21,7 +21,7 @@ _ERROR_TYPES = {
     413: "request_too_large",
 }
 # Refusals that hold on any model. After other 400s, Claude Code retries on older models.
-_FINAL = ("media", "blocked_kind", "too_deep", "value_in_name", "budget_exhausted")
+_FINAL = ("media", "blocked_kind", "too_deep", "too_costly", "value_in_name", "budget_exhausted")
 _EPHEMERAL = {"cache_control": {"type": "ephemeral"}}
 
 
