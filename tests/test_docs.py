@@ -147,7 +147,7 @@ def shell(store, proxy, provider, databases, tmp_path):
             command, env=env, cwd=tmp_path, capture_output=True, text=True, stdin=subprocess.DEVNULL
         )
         assert done.returncode == 0, script + done.stdout + done.stderr
-        return done.stdout
+        return re.sub(r"(?m)^\w+: [\d,]+ of [\d,]+ rows\n", "", done.stdout)  # progress, when slow
 
     return run
 
