@@ -15,6 +15,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Coroutine, Generator, Hashable
 from time import perf_counter, thread_time
 from typing import Any, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 from coatcheck.errors import Refused
 from coatcheck.meter import CPU_LIMIT, Meter, Move, here
@@ -29,6 +30,7 @@ _ALONE_SECONDS = 0.01  # the same if it found the worker idle, as only one at a 
 _LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
 _COSTLY_SECONDS = 0.05  # after so much, even recording the exchange is too much for the loop
 _QUANTUM_SECONDS = 0.005
+_STUCK_SECONDS = 0.2
 _LAST_SHARE_SECONDS = 0.1
 # The event loop waits this long for the interpreter's lock after each of its system calls. Python's
 # own 5 ms would add a quarter of a second to a small request.
@@ -41,7 +43,7 @@ class _Interrupted(BaseException):
 
 
 class _OverShare(BaseException):
-    pass
+    """One text has taken too much of its request's limit."""
 
 
 class Work:
@@ -55,6 +57,11 @@ class Work:
 
     def begin_alone(self) -> None:
         self.loop_seconds = _ALONE_SECONDS
+
+    def at_most(self, count: int, what: str) -> asyncio.Semaphore:
+        """What all this caller's exchanges hold to do `what`, so that others queue behind only `count`."""
+        key = asyncio.get_running_loop(), self.caller, what
+        return _semaphores.setdefault(key, asyncio.Semaphore(count))
 
     async def run(self, steps: Coroutine[Any, Any, T]) -> T:
         """Await `steps`, which go on in a thread from their first costly `compute`. So they may
@@ -119,10 +126,8 @@ class _Job(Meter):
             if self.seconds() > self.work.limit:
                 message = f"Inspecting the request takes over {self.work.limit:g} seconds of CPU. Send less."
                 raise Refused("too_costly", message)
-        elif (
-            left := self.work.loop_seconds - self.seconds()
-        ) > 0:  # the time went to another thread or process
-            self.due = perf_counter() + left
+        elif (left := self.work.loop_seconds - self.seconds()) > 0:
+            self.due = perf_counter() + left  # the time went to another thread or process
         else:
             raise _Interrupted
 
@@ -171,7 +176,8 @@ class _Job(Meter):
     async def _in_thread(self) -> tuple[bool, Any]:
         _ring.join(self)
         try:
-            return await asyncio.get_running_loop().run_in_executor(_ring.threads, self.step_off_loop)
+            step = asyncio.get_running_loop().run_in_executor(_ring.threads, self.step_off_loop)
+            return await asyncio.shield(step)  # so that the thread always starts, and closes the coroutine
         except BaseException:
             _ring.cancel(self)
             raise
@@ -184,6 +190,8 @@ class _Job(Meter):
         finally:
             self.off_loop, self.due = False, math.inf
             _ring.leave(self)
+            if self.cancelled:
+                self._steps.close()
 
 
 class _Ring:
@@ -198,6 +206,7 @@ class _Ring:
         self.threads = Threads(_MOST_THREADS, "coatcheck-work")
         self._lock = threading.Lock()
         self._running: _Job | None = None
+        self._since = 0.0
         self._usual_switch = 0.0
 
     def join(self, job: _Job) -> None:
@@ -213,7 +222,10 @@ class _Ring:
             self._run_first()
 
     def wait(self, job: _Job) -> None:
-        job.wake.wait()
+        while not job.wake.wait(_STUCK_SECONDS):
+            with self._lock:  # the one that runs may be in a long call, or wait for this one's lock
+                if self._running and perf_counter() > self._since + _STUCK_SECONDS:
+                    self._run_next(self._running)
         job.due = perf_counter() + _QUANTUM_SECONDS
         if job.cancelled:
             raise _Interrupted
@@ -221,9 +233,7 @@ class _Ring:
     def rotate(self, job: _Job) -> None:
         with self._lock:
             if job is self._running:
-                self.jobs[job.work.caller].rotate(-1)
-                self.jobs.move_to_end(job.work.caller)
-                self._run_first()
+                self._run_next(job)
         self.wait(job)
 
     def cancel(self, job: _Job) -> None:
@@ -245,17 +255,23 @@ class _Ring:
             if self.jobs:
                 self._run_first()
             else:
-                sys.setswitchinterval(self._usual_switch)
+                sys.setswitchinterval(self._usual_switch + 1e-9)  # it rounds down
+
+    def _run_next(self, running: _Job) -> None:
+        self.jobs[running.work.caller].rotate(-1)
+        self.jobs.move_to_end(running.work.caller)
+        self._run_first()
 
     def _run_first(self) -> None:
         first, last = next(iter(self.jobs.values()))[0], self._running
         if last and last is not first:
             last.wake.clear()
             last.due = 0
-        self._running = first
+        self._running, self._since = first, perf_counter()
         first.wake.set()
 
 
 _ring = _Ring()
+_semaphores = WeakValueDictionary[Hashable, asyncio.Semaphore]()
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_ring.reset)

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -93,8 +94,28 @@ def test_requests_are_answered_beside_endless_ones_which_stop_with_their_clients
             assert proxy.post(ROUTE, key, json=chat(text)).status_code == 200
         assert scans.in_threads(*texts)
     until(lambda: not scans.running)
+    until(lambda: sys.getswitchinterval() == 0.005)
     assert len(provider.seen) == 2
     assert card() not in provider.everything
+
+
+def test_a_job_that_waits_for_a_paused_ones_lock_lets_it_go_on(proxy, scans, monkeypatch):
+    lock, arrived, spin = threading.Lock(), [], scans.spin
+
+    def locked(text):
+        if text.startswith(ENDLESS):
+            arrived.append(text)
+            with lock:
+                spin(text)
+
+    monkeypatch.setattr(scans, "spin", locked)
+    first, second = (ENDLESS + word * 10_000 for word in ("first ", "second "))
+    with begin(proxy, chat(first)) as one:
+        until(lambda: scans.in_threads(first))
+        with begin(proxy, chat(second)) as other:
+            until(lambda: second in arrived)
+            scans.over = True
+            assert [client.recv(12)[-3:] for client in (one, other)] == [b"200"] * 2
 
 
 def test_a_costly_header_leaves_the_loop_too(proxy, scans):

@@ -5,7 +5,7 @@ import os
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from hashlib import sha256
 from typing import ParamSpec, TypeVar
 
@@ -21,6 +21,7 @@ from coatcheck.wire.walk import File
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_PROCESSES = min(4, max(2, os.cpu_count() or 1))
 
 
 async def with_files(
@@ -64,7 +65,10 @@ async def _answer(session: Session, want: Want) -> Answer:
         return Failure("Its data is not valid base64.")
     from coatcheck.documents import workers
 
-    in_turn = partial(asyncio.get_running_loop().run_in_executor, _threads())
+    async def in_turn(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        async with session.work.at_most(_PROCESSES, "documents"):
+            return await asyncio.wrap_future(_threads().submit(job, *args, **kwargs))
+
     if want.patches is not None:
         return await in_turn(workers.run, Paint(data, want.patches))
     key = session.owner, session.policy.fingerprint, digest, want.image
@@ -84,4 +88,4 @@ def _decoded(file: File) -> tuple[bytes, bytes]:
 @cache
 def _threads() -> ThreadPoolExecutor:
     """Each waits for one process, so this also limits those."""
-    return ThreadPoolExecutor(min(4, max(2, os.cpu_count() or 1)), "documents")
+    return ThreadPoolExecutor(_PROCESSES, "documents")

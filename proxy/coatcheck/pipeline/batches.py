@@ -5,11 +5,10 @@ address. The result comes back under that id, and so finds its slip.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Hashable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from hashlib import sha256
 from typing import TypeVar
-from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -38,7 +37,6 @@ T = TypeVar("T")
 _GROUP_LINES = 64
 _GROUP_BYTES = 1 << 20
 _LARGE_BYTES = 64 << 10
-_one_group = WeakValueDictionary[Hashable, asyncio.Lock]()  # at a time, of each caller on each event loop
 
 
 @asynccontextmanager
@@ -176,9 +174,9 @@ def _groups(lines: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
 
 async def _together(errand: Errand, work: Iterable[Awaitable[T]]) -> list[T]:
     """All of it ends before the first failure is raised."""
-    tasks, whose = [], (asyncio.get_running_loop(), errand.session.work.caller)
+    tasks = []
     try:
-        async with _one_group.setdefault(whose, asyncio.Lock()):
+        async with errand.session.work.at_most(1, "group of lines"):
             for each in work:
                 tasks.append(asyncio.ensure_future(each))
                 await asyncio.sleep(0)  # other requests get the event loop between any two
