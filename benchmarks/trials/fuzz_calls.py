@@ -11,7 +11,7 @@ from contextlib import suppress
 from coatcheck import tokens
 from coatcheck.gate import Release, calls_within
 from coatcheck.gate.prose import Prose
-from coatcheck.gate.syntax import trees
+from coatcheck.gate.syntax import heredocs, trees
 from coatcheck.gate.text import calls
 from coatcheck.gate.text.blocks import Block, Splitter
 from coatcheck.gate.text.forms import Forms, asked_for, split_relayed
@@ -66,7 +66,7 @@ def _shape(tool: str, text: str) -> object:
         if tool == "python":
             return [type(node) for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt | ast.Call)]
         if tool == "bash":
-            root = trees.parse("bash", text)
+            root = trees.parse("bash", heredocs.lift(text)[0])
             return root and str(root).count("(command ")
         return json.loads(text, object_pairs_hook=len)
     return None

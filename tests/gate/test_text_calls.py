@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coatcheck.gate.text.blocks import Block, Splitter
-from coatcheck.gate.text.forms import asked_for
+from coatcheck.gate.text.forms import Forms, asked_for
 from tests.support.agents import tool
 from tests.support.script import Say, call
 from tests.support.values import orders_json, password, token
@@ -90,6 +90,16 @@ def test_cuts_in_a_stream_change_no_block(form, sizes):
         whole = Splitter(forms).feed(reply, final=True)
         assert [p for p in parts if isinstance(p, Block)] == [p for p in whole if isinstance(p, Block)]
         assert "".join(getattr(part, "text", part) for part in parts) == reply
+
+
+@pytest.mark.parametrize("length", [10, 40, 300])
+@pytest.mark.parametrize("opening", ["```{a}", "```{b}", "{b}```", "<<<<<<< SEARCH{b}", "Action {n}:"])
+def test_a_long_opening_is_read_alike_in_a_stream(opening, length):
+    reply = "a.py\n" + opening.format(a="a" * length, b=" " * length, n="1" * length) + "\ntext\n"
+    splitter = Splitter(forms := Forms(edits=True, listings=True, actions=True))
+    parts = [part for character in reply for part in splitter.feed(character)] + splitter.feed("", final=True)
+    whole = Splitter(forms).feed(reply, final=True)
+    assert [p for p in parts if isinstance(p, Block)] == [p for p in whole if isinstance(p, Block)]
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,15 @@ def _openings(
     edits: bool, patches: bool, actions: bool, fences: bool, tools: frozenset[str]
 ) -> re.Pattern[str]:
     lines = [
-        *[r"(?P<edit>[<-]{5,9} SEARCH>?[ \t]*\r?\n)"] * edits,
+        *[r"(?P<edit>[<-]{5,9} SEARCH>?[ \t]{0,12}\r?\n)"] * edits,
         *[r"(?P<patch>\*\*\* Begin Patch)"] * patches,
-        *[r"(?P<action>Action ?\d*:)"] * actions,
-        *[r"(?P<fence>(?P<ticks>`{3,})(?P<language>[\w+-]*)[ \t]*\r?\n)"] * fences,
+        *[r"(?P<action>Action ?\d{0,2}:)"] * actions,
+        *[r"(?P<fence>(?P<ticks>`{3,20})(?P<language>[\w+-]{0,60})[ \t]{0,12}\r?\n)"] * fences,
     ]
     tags = "|".join(map(re.escape, sorted(tools))) or "(?!)"
-    return re.compile(rf"^[ \t]*(?:{'|'.join(lines) or '(?!)'})|(?P<tag><(?P<name>{tags})[ =>])", re.M)
+    return re.compile(
+        rf"^[ \t]{{0,100}}(?:{'|'.join(lines) or '(?!)'})|(?P<tag><(?P<name>{tags})[ =>])", re.M
+    )
 
 
 _ENDS = {
@@ -41,8 +43,10 @@ _ENDS = {
 }
 _JSON_START = re.compile(r"\s*(?:```(?:json)?\s*)?(?:\{|\[\s*[\"{\[])")
 _MAYBE_JSON = re.compile(r"\s*(?:`{0,3}|```[json]{0,4}\s*)(?:\[\s*)?")
-# The end of a text that may still turn out to open a block.
-_UNDECIDED = re.compile(r"(?:^[ \t]*(?:[<`*-].{0,30}|A[ction \d]{0,8})?|<[\w:.-]{0,64})\Z", re.M)
+# The end of a text that may still turn out to open a block. No opening is longer than it allows.
+_UNDECIDED = re.compile(
+    r"(?:^[ \t]*(?:[<`*-].{0,30}|`{3,}[\w+-]*[ \t]*\r?|A[ction \d]{0,8})?|<[\w:.-]{0,64})\Z", re.M
+)
 
 
 class Splitter:
