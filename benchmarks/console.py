@@ -1,6 +1,6 @@
 """Times the console's pages and /metrics with 100,000 requests stored, or as many as given. Linux only.
 
-    uv run python -m benchmarks.console [--requests N]
+    uv run python -m benchmarks.console [--requests N | --store FOLDER]
     uv run python -m tests.support.cluster python -m benchmarks.console      # on PostgreSQL
 
 CPU is the proxy's own. While a page loads, a second client asks for /healthz every 2 ms: how long
@@ -114,9 +114,12 @@ def pages(served, client, long):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--requests", type=int, default=REQUESTS)
+    parser.add_argument("--store", type=Path, help="use the store that `benchmarks.commands` kept here")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(build(Path(folder), parser.parse_args().requests))
-        run(Path(folder))
+        if not options.store:
+            asyncio.run(build(Path(folder), options.requests))
+        run(options.store or Path(folder))
 
 
 if __name__ == "__main__":
