@@ -13,6 +13,8 @@ from itertools import count
 from typing import NamedTuple
 
 from benchmarks.speed import text
+from tests.support.script import Say
+from tests.support.values import card
 
 CHAT = "/v1/chat/completions"
 GEMINI = "/v1beta/models/m"
@@ -24,6 +26,7 @@ class Input(NamedTuple):
     path: str
     body: bytes
     headers: dict[str, str] | None = None
+    say: Say | None = None  # the reply, in place of "ok". `TOKEN` in a call stands for the request's card
 
     def anew(self) -> "Input":
         """For another end user, so that nothing of it is stored yet."""
@@ -133,6 +136,14 @@ def batch(size: int, field: str, **more: str) -> Iterator[dict]:
         yield {"custom_id": str(number), field: {"model": "m", "messages": [user(content)]}} | more
 
 
+def replied(say: Say, stream: bool) -> Input:
+    return chat(user(f"Please show order 1 with {card()}"), stream=stream)._replace(say=say)
+
+
+def writing(size: int) -> Say:
+    return Say(calls=[("show", {"path": "a.txt", "content": f"Card: TOKEN\n{prose(size)}"})], piece=70)
+
+
 def zipped(plain: Input) -> Input:
     return Input(plain.path, gzip.compress(plain.body, 1), {"content-encoding": "gzip"})
 
@@ -204,6 +215,13 @@ FORMATS: Shapes = {
     "e-mail": lambda n: attached("a.eml", f"From: a@corp.test\nSubject: Hello\n\n{prose(n)}".encode()),
 }
 
+REPLIES: Shapes = {
+    "reply": lambda n: replied(Say(prose(n)), False),
+    "reply, streamed": lambda n: replied(Say(prose(n), piece=70), True),
+    "reply with a call": lambda n: replied(writing(n), False),
+    "reply, streamed call": lambda n: replied(writing(n), True),
+}
+
 CRAFTED: Shapes = {
     "spaced digits": lambda n: chat(user("2 " * (n // 2))),
     "password labels": lambda n: chat(user('"password": {' * (n // 13))),
@@ -233,4 +251,4 @@ CRAFTED: Shapes = {
     "lists in a result": lambda n: returned(json.dumps([[]] * (n // 4))),
 }
 
-SHAPES = ROUTES | FORMATS | CRAFTED
+SHAPES = ROUTES | FORMATS | REPLIES | CRAFTED

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -66,6 +67,7 @@ class Rig:
         self.seen: list[str] = []  # the SHA-256 of each body
         self.tokens: dict[int, str] = {}  # by order
         self.text = ""
+        self.says: dict[str, Say] = {}  # by key
         self.pace: Callable[[], Awaitable[object]] | None = None  # before each event
         self.data_dir.mkdir()
         master.create(self.data_dir / master.FILE, master.generate())
@@ -91,6 +93,9 @@ class Rig:
         self.tokens[int(order)] = token
         refused = b'"role":"tool"' in raw[raw.rfind(b"Please ") :]
         say = Say(self.text, [] if refused else [(tool, {"card": token, "order": int(order)})])
+        if given := self.says.get(incoming.headers.get("authorization", "")):
+            calls = [(name, json.dumps(each).replace("TOKEN", token)) for name, each in given.calls]
+            say = replace(given, calls=calls)
         script = Seen("", "", {}, b"", {}), [say], len(self.seen)
         if b'"stream":true' not in raw:
             return web.json_response(FakeChat().whole(*script))
@@ -120,8 +125,9 @@ class Rig:
         return json.loads(arguments) if arguments else None
 
     async def send(self, served: Served, made: Input, caller: str = "") -> int:
-        """The status of a request on any route. The provider does not read it, and says "ok"."""
-        headers = {"authorization": _UNREAD + caller} | (made.headers or {})
+        """The status of a request on any route. Unless it names a reply, the provider does not read it."""
+        key = f"Bearer {caller}-read" if made.say else _UNREAD + caller
+        self.says[key], headers = made.say, {"authorization": key} | (made.headers or {})
         async with self.http.post(
             served.origin + made.path, data=_chunks(made.body), headers=headers
         ) as reply:
