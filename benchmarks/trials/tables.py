@@ -1,4 +1,4 @@
-"""What a big table of personal data costs: CPU, peak memory and store when it is folded, and the next turns.
+"""What a big table of personal data costs: to scan, to fold, in memory and store, and in later turns.
 
 python -m benchmarks.trials.tables [MEGABYTES] [NAME …]
 """
@@ -8,6 +8,7 @@ import io
 import json
 import random
 import string
+import time
 from collections.abc import Callable, Iterator
 from itertools import count as numbers
 from statistics import median
@@ -15,6 +16,8 @@ from statistics import median
 from stdnum import iban, luhn
 
 from benchmarks.trials.rig import Rig, chosen, count, cpu_seconds, megabytes, request, run
+from coatcheck.detect import Detector
+from coatcheck.policy import load_policy
 from tests.support.values import card
 
 _SYLLABLES = [a + b for a in "bdklmnprstw" for b in ("a", "e", "o", "an", "el", "or", "is")]
@@ -104,6 +107,16 @@ def returned(content: str) -> list[dict]:
     return [{"role": "user", "content": "Look."}, {"role": "assistant", "tool_calls": [call]}, result]
 
 
+def scan_speed(name: str) -> float:
+    """In megabytes a second: the best of three scans of 2 MB."""
+    scan, text, seconds = Detector(load_policy("default").kinds).scan, table(name, 2 * 10**6), []
+    for _ in range(3):
+        began = time.process_time()
+        scan(text)
+        seconds.append(time.process_time() - began)
+    return len(text.encode()) / 1e6 / min(seconds)
+
+
 async def measure(rig: Rig, name: str, size: int) -> str:
     """In a fresh process, warmed by a small table. Later turns are set beside those of a table that holds
     no personal data, since a client sends the whole table again with each."""
@@ -137,7 +150,7 @@ async def measure(rig: Rig, name: str, size: int) -> str:
         await rig.ask(served, plain)
         usual = median(await later_turns(plain["messages"]))
     return (
-        f"{name:15} {folding:5.1f} s, {peak:4.0f} MB at the peak "
+        f"{name:15} scans at {scan_speed(name):4.1f} MB/s; folds in {folding:.1f} s, {peak:4.0f} MB at the peak "
         f"({(peak - rest) * 2**20 / size:.0f}× over rest), "
         f"{grown / size:.1f}× in the store; next turn {1000 * later[0]:.0f} ms, "
         f"then {1000 * median(later[1:]):.0f} ms ({1000 * usual:.0f} with no personal data)"

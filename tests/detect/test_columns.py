@@ -54,6 +54,8 @@ LAYOUTS = {
     "markdown": markdown,
     "json": json.dumps,
     "envelope": lambda rows: json.dumps({"total": 1, "items": rows}, indent=2, ensure_ascii=False),
+    "csv in a string": lambda rows: json.dumps({"type": "text", "text": delimited(rows), "more": False}),
+    "json in a string": lambda rows: json.dumps([{"text": json.dumps(rows, indent=1)}]),
     "json lines": lambda rows: "\n".join(json.dumps(row, separators=(",", ":")) for row in rows),
 }
 
@@ -82,6 +84,7 @@ def test_strays_and_odd_cells_are_found_among_settled_columns(monkeypatch, layou
     rows[130]["e-mail"] = "none given"
     rows[140]["password"] = "secret-3fqa2mx5d7bc"
     rows[150]["password"] = "a&b%41Zq81x"
+    rows[155] |= {"phone": 601234567, "address": "ul. Żytnia 5 & 7"}
     rows[160]["extra"] = "35 32 73 65"
     rows[170]["notes"] = "two\nlines, and dora@corp.test" if layout != "markdown" else ""
     found, settled = compare(monkeypatch, LAYOUTS[layout](rows))
@@ -100,6 +103,13 @@ def test_a_column_that_needs_a_settled_neighbour_is_still_found(monkeypatch):
 def test_a_bare_number_beside_an_address_is_still_read_with_it(monkeypatch):
     rows = [{"mail": f"a{n}@corp.test", "ref": f"{'03'[n != 200]}23663{8000 + n}"} for n in range(300)]
     assert "0236638200" in compare(monkeypatch, delimited(rows))[0]
+
+
+def test_a_row_with_a_cell_too_many_keeps_its_header(monkeypatch):
+    rows = customers(300)
+    rows[200]["extra"], rows[201]["address"], rows[201]["notes"] = "a|b", "5 Kestrel Road", ""
+    rows[250] |= {"e-mail": "none given", "notes": "Likes post, not calls"}
+    assert {password(200), password(250)} <= set(compare(monkeypatch, markdown(rows))[0])
 
 
 def test_a_marking_in_one_row_seals_as_it_does_in_a_short_table(monkeypatch):

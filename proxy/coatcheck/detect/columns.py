@@ -24,6 +24,7 @@ from coatcheck.detect.rule import MASKED
 from coatcheck.detect.rules import numbers
 from coatcheck.detect.span import Span
 from coatcheck.formats.cells import Cell
+from coatcheck.formats.nesting import PAD
 from coatcheck.formats.sample import FLAT_LIST, Sample, first_rows
 from coatcheck.formats.undress import Edit, Undressed
 from coatcheck.meter import tick
@@ -43,7 +44,7 @@ _NOT_PLAIN = {
     "%": r"%[\dA-Fa-f]{2}",
     "&": r"&#?\w+;",
 }
-_ESCAPED_LETTER = r"\\u(?:00[c-fC-F]|0[1-4][0-9a-fA-F])[0-9a-fA-F]"
+_ESCAPED_LETTER = PAD + r"?\\u(?:00[c-fC-F]|0[1-4][0-9a-fA-F])[0-9a-fA-F]"
 _NUMERIC = r"[\d ()/.+-]"
 _LONG_NUMBER = re.compile(r"(?:[ ()/.+-]*\d){9,}")
 _identity = attrgetter("start", "end", "kind", "text", "canonical", "quote")
@@ -67,10 +68,10 @@ def by_columns(search: Search, text: str, wanted: Callable[[Span], bool]) -> Seq
     `wanted` tells the values that `search` does not leave out."""
     if len(search(text[:_PROBE])) < _DENSE or not (sample := first_rows(text, _ROWS)):
         return None
-    head = text[: sample.end]
+    head = text[: sample.end(sample.after)]
     found = search(head)
-    table = _Table(text, sample, {(span.start, span.end): span for span in found})
-    second, last = sample.rows[0][-1][1], sample.rows[-1][-1][1]  # where those rows end
+    table = _Table(sample, {(span.start, span.end): span for span in found})
+    second, last = sample.end(sample.rows[0]), sample.end(sample.rows[-1])
     if not table.settled or any(span.start < last < span.end for span in found):
         return None
     with suppress(_Crossing):
@@ -83,37 +84,42 @@ def by_columns(search: Search, text: str, wanted: Callable[[Span], bool]) -> Seq
 
 
 class _Table:
-    def __init__(self, text: str, sample: Sample, found: dict[Cell, Span]) -> None:
+    def __init__(self, sample: Sample, found: dict[Cell, Span]) -> None:
         self._headed = sample.headed
-        self._opening = sample.rows[0][-1][1]  # a header or a parent's key, and a row
+        self._opening = sample.end(sample.rows[0])  # a header or a parent's key, and a row
         self.settled: list[_Settled] = []
         self._labels = dict.fromkeys(sample.labels, True)  # whether only settled columns have each
-        stops, row = re.escape("".join({joint[:1] for joint in sample.joints}) + '"\r\n'), ""
+        self._view, quote, row = sample.view, sample.quote, ""
+        stops = re.escape("".join({joint[:1] for joint in sample.joints}) + quote + "\r\n")
         columns = list(zip(*sample.rows, strict=True))
-        judged = [_settle(text, cells, found, stops) for cells in columns]
-        texts = [[text[start:end] for start, end in cells] for cells in columns]
+        judged = [_settle(self._view, cells, found, quote, stops) for cells in columns]
+        texts = [[self._view[start:end] for start, end in cells] for cells in columns]
         # Beside an e-mail address, a bare number may be a phone's. The rules must see them together.
         bare = [
             not own and any(map(_LONG_NUMBER.fullmatch, cells))
             for own, cells in zip(judged, texts, strict=True)
         ]
-        for index, (own, joint, label) in enumerate(zip(judged, sample.joints, sample.labels, strict=True)):
+        joints = list(map(re.escape, sample.joints))
+        for index, (own, label) in enumerate(zip(judged, sample.labels, strict=True)):
             if own and not (own.kind == "email" and any(bare[max(0, index - 1) : index + 2])):
                 self.settled.append(own)
                 pattern = own.pattern
             else:
-                pattern, self._labels[label] = _other(texts[index], stops), False
-            row += f" *+{re.escape(joint)} *+(?:{pattern})"
-        row = row.removeprefix(" *+")  # so that a search can skip to the first joint
-        self._rows = re.compile(f"{row} *+(?={re.escape(sample.joints[0])})").finditer
+                pattern, self._labels[label] = _other(texts[index], quote, stops), False
+                pattern = pattern if sample.headed else f"{FLAT_LIST}|{pattern}"
+            row += f"{joints[index]} *+(?>(?:{pattern}) *+(?={joints[(index + 1) % len(joints)]}))"
+        self._rows = re.compile(row).finditer
 
     def read(self, search: Search, text: str, start: int) -> Iterator[Span]:
         """The values from `start` on, where a row ends."""
-        rows = self._rows(text, start)
+        rows = self._rows(self._view, start, len(text))
         while start < len(text):
             tick()
             block = list(islice(rows, _BLOCK))
             end = block[-1].end() if block else len(text)
+            # The row after an odd one is read with it, since it tells that the table goes on.
+            before = chain([start], (row.end() for row in block))
+            block = [row for row, at in zip(block, before, strict=False) if row.start() == at]
             spans, blanks = self._in_settled(block)
             edges = [start, *chain.from_iterable(row.span() for row in block), end]
             odd = [
@@ -135,7 +141,7 @@ class _Table:
             for group, (_, kind, canonical, by_shape, rule, label) in columns:
                 if value := row[group]:
                     start, end = row.span(group)
-                    value = json.loads(f'"{value}"') if "\\" in value else value
+                    value = json.loads(f'"{value.replace(PAD, "")}"') if "\\" in value else value
                     spans.append(Span(start, end, kind, value, canonical(value), "", by_shape, rule, label))
                     blanks.append((start, end, MASKED))
         return spans, blanks
@@ -153,11 +159,13 @@ class _Table:
     def _unlabelled(self, search: Search, text: str) -> list[Span]:
         """Search without the names of the settled columns, which would lead rules to each cell."""
         for label in (label for label, settled in self._labels.items() if settled and label):
-            text = text.replace(label, re.sub(r"\w", "x", label), 1 if self._headed else -1)
+            text = text.replace(label, re.sub(r"\\+u....|\w", _crossed_out, label), 1 if self._headed else -1)
         return search(text)
 
 
-def _settle(text: str, cells: Sequence[Cell], found: dict[Cell, Span], stops: str) -> _Settled | None:
+def _settle(
+    text: str, cells: Sequence[Cell], found: dict[Cell, Span], quote: str, stops: str
+) -> _Settled | None:
     spans = [found[cell] for cell in cells if cell in found]
     words = {text[start:end] for start, end in cells if (start, end) not in found}
     if len(spans) < max(_FEWEST, len(words)) or len({(span.kind, span.quote) for span in spans}) > 1:
@@ -169,20 +177,26 @@ def _settle(text: str, cells: Sequence[Cell], found: dict[Cell, Span], stops: st
             break
     else:
         return None
-    pattern = _like(text, spans, stops)
-    if spans[0].quote or any(re.fullmatch(pattern, each) for word in words for each in (word, f'"{word}"')):
+    pattern = _like(text, spans, quote, stops)
+    if spans[0].quote or any(re.fullmatch(pattern, q + word + q) for word in words for q in ("", quote)):
         return None
     # No checksum is tried, so only an e-mail address's `@` is sure to give it away in any other place.
     rule, label = Counter((span.rule, span.label) for span in spans).most_common(1)[0][0]
-    missing = "".join(f'|"?{re.escape(word)}"?' for word in sorted(words, reverse=True) if word)
-    return _Settled(f'{pattern}{missing}|""|null|', kind, canonical, kind == "email", rule, label)
+    missing = "".join(
+        f"|{q}{re.escape(word)}{q}" for word in sorted(words, reverse=True) for q in (quote, "") if word
+    )
+    return _Settled(f"{pattern}{missing}|{quote}{quote}|null|", kind, canonical, kind == "email", rule, label)
+
+
+def _crossed_out(letter: re.Match[str]) -> str:
+    return "x" * len(letter[0])
 
 
 def _lower_words(text: str) -> str:
     return lower_words(undisguise(text))
 
 
-def _like(text: str, spans: Sequence[Span], stops: str) -> str:
+def _like(text: str, spans: Sequence[Span], quote: str, stops: str) -> str:
     """A cell with the characters of these values, all those that they share, and about their length."""
     values, is_number = [span.text for span in spans], spans[0].kind in numbers.KINDS
     signs = set("".join(values)) & _SIGNS
@@ -205,16 +219,17 @@ def _like(text: str, spans: Sequence[Span], stops: str) -> str:
         f"[{letters}{re.escape(''.join(sorted(sign for sign in signs if sign not in stops or sign == ' ')))}]"
     )
     if all(quoted):
-        return f'"({body(allowed)})"'
-    return f'"?((?<="){body(allowed)}(?=")|(?<!"){body(bare)}(?!"))"?'
+        return f"{quote}({body(allowed)}){quote}"
+    return f'(?:{quote})?((?<="){body(allowed)}(?={quote})|(?<!"){body(bare)}(?!{quote}))(?:{quote})?'
 
 
-def _other(cells: Iterable[str], stops: str) -> str:
+def _other(cells: Iterable[str], quote: str, stops: str) -> str:
     """A cell of a column that is not settled. A number may be a value only beside a settled cell, as a
     postcode is. So it must be no news in its column."""
     cells = list(cells)
     digit = "" if any(re.search(r"\d", cell) for cell in cells) else r"\d"
-    pattern = rf'"(?:[^"\\\n{digit}]++|\\u....|\\.|"")*+"|{FLAT_LIST}|[^{stops}{digit}]*+'
+    inside = rf'[^"\\\n{PAD}{digit}]++|{PAD}?\\(?:u....|{PAD}?.)|{quote}{quote}'
+    pattern = f"{quote}(?:{inside})*+{quote}|[^{stops}{digit}]*+"
     if digit or any(re.fullmatch(f"{_NUMERIC}+", cell) for cell in cells):
         return pattern
-    return f'(?!"?{_NUMERIC}++[{stops}])(?:{pattern})'
+    return f"(?!(?:{quote})?{_NUMERIC}++[{stops}])(?:{pattern})"
