@@ -54,9 +54,13 @@ class _Fixed(Policies):
     """One policy, whatever becomes of its files."""
 
     def __init__(self, inspector: Inspector) -> None:
+        super().__init__()
         self._inspector = inspector
 
     def get(self, name: str, client: bool = False) -> Inspector:
+        return self._inspector
+
+    async def for_request(self, name: str, client: bool = False) -> Inspector:
         return self._inspector
 
 
