@@ -128,6 +128,14 @@ def test_facts_compare_with_values_that_the_model_has_not_seen(given, provider):
     assert given(read("email", 77), ask, use_peer, text=text).got.calls == [("use", {"value": "b@rare.test"})]
 
 
+def test_a_part_that_comes_back_in_a_table_keeps_its_name(make_agent, provider):
+    agent = make_agent("chat", False, tools=TOOLS)
+    provider.will(lambda seen: call("use", value=token(seen.text, "address") + ".street"), read("note", 90))
+    agent.say("I live at ul. Długa 5/7, 00-238 Warszawa")
+    agent.answer(table("ul. Długa 5/7"))
+    assert token(provider.last.text, "address") + ".street" in provider.last.results[-1]
+
+
 def test_an_operator_finds_and_erases_one_packed_value(given, make_agent, provider, start):
     desk = Desk(start(), make_agent, provider)
     agent = given(on=desk.proxy)

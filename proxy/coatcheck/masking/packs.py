@@ -49,6 +49,12 @@ class Packs:
             self._issuer.issue(value)
         return tuple({value.token: None for value in values})
 
+    def issue_spelled(self, texts: Collection[str]) -> None:
+        """Issue those values of the new packs that are one of these texts."""
+        for pack, _ in self.new.values():
+            for value in (value for value in pack if value.text in texts):
+                self._issuer.issue(value)
+
     def note_read(self, name: str, values: Iterable[Value]) -> None:
         """The model is about to see these tokens, so their values need rows."""
         for value in values:

@@ -38,7 +38,8 @@ async def with_parts_masked(
     earlier = [found[ticket] for ticket in sorted(found) if is_distinctive(found[ticket])]
     reply = bodies.decode(last) if (last := _last_reply(masked)) else []
     size = sum(len(turn.body) for turn in masked.turns) * (1 + len(earlier))
-    issuer = session.masker.issuer
+    issuer, texts = session.masker.issuer, {part.text for own in (earlier, *near.values()) for part in own}
+    await session.compute(size, session.masker.packs.issue_spelled, texts)  # a rule may have masked a part
     turns = await session.compute(size, mask_parts, issuer, copies.api, masked.turns, reply, near, earlier)
     return replace(masked, turns=turns)
 
