@@ -233,7 +233,7 @@ CRAFTED: Shapes = {
     ),
     "clock lines": lambda n: system(lines(n, lambda i: f"Current time: {i // 60 % 24}:{i % 60:02}")),
     "near-clock lines": lambda n: system(
-        lines(n, lambda i: f"Time of {i}. Now {i % 24}:{i % 60:02}. Step {i}")
+        lines(n, lambda i: f"Time of {password()}. Now {i % 24}:{i % 60:02}. Step {i}")
     ),
     "empty lines": lambda n: system("\n" * (n // 2)),
     "tiny turns": lambda n: chat(*dialogue(n, str)),

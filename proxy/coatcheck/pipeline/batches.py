@@ -33,9 +33,9 @@ from coatcheck.wire.registry import APIS, DIALOGUES
 from coatcheck.wire.relay import read
 
 T = TypeVar("T")
-# Lines are worked on in groups, so that they share their commits.
-_GROUP_LINES = 64
-_GROUP_BYTES = 1 << 20
+# Lines are worked on in groups, so that they share their commits. A group holds the event loop as one.
+_GROUP_LINES = 20
+_GROUP_BYTES = 128 << 10
 _LARGE_BYTES = 64 << 10
 
 
@@ -174,15 +174,11 @@ def _groups(lines: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
 
 async def _together(errand: Errand, work: Iterable[Awaitable[T]]) -> list[T]:
     """All of it ends before the first failure is raised."""
-    tasks = []
-    try:
-        async with errand.session.work.at_most(1, "group of lines"):
-            for each in work:
-                tasks.append(asyncio.ensure_future(each))
-                await asyncio.sleep(0)  # other requests get the event loop between any two
-            await asyncio.wait(tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    return [task.result() for task in tasks]
+    async with errand.session.work.at_most(1, "group of lines"):
+        outcomes = await asyncio.gather(*work, return_exceptions=True)
+    done = []
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+        done.append(outcome)
+    return done
