@@ -131,7 +131,7 @@ class Gateway:
         incoming = Incoming(
             ended.id, endpoint.route, api, caller, raw, request, endpoint.rounds, folding, endpoint.billed
         )
-        incoming.alone = lambda: self.in_flight == 1
+        incoming.alone = lambda: self.in_flight == 1 and not endpoint.errand  # a batch is many at once
 
         # A transport's request brings its own upstream, and its own way there.
         if named := scope.get("upstream"):
