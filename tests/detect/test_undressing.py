@@ -98,6 +98,14 @@ def test_a_gutter_may_hold_a_value_or_a_label():
     check("password: «otter»\npassword: «quilt»\npassword: «fjord»")
 
 
+@pytest.mark.parametrize(
+    "gutter", ["2026-11-04T09:15:0{}.0015838Z ", "3fa9c1d{} (dev 2026-03-01 10:12:44 +0100 1) "]
+)
+def test_a_time_or_a_blame_is_not_the_value_of_the_label_above_it(gutter):
+    lines = ["properties:", "  password:", "    type: string", "  ssn:", "    type: string", "pwd=«otter1»"]
+    check("".join(f"{gutter.format(n)}{line}\n" for n, line in enumerate(lines)))
+
+
 def test_quoted_printable():
     letter = "Proszę o fakturę, dziękuję: karta 4111 1111 1111 1111\nhasło: Żubr2024x\nul. Długa 12/4, Łódź"
     encoded = quopri.encodestring(letter.encode()).decode()

@@ -1,5 +1,6 @@
 """Runs a search over a text as it was before a tool dressed it, and finds the results in the source."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
@@ -10,6 +11,9 @@ from coatcheck.formats.gutters import without_gutters
 from coatcheck.formats.undress import Undressed, without_colours, without_encoding, without_joints
 
 _LAYERS = 4  # a coloured diff of a quoted mail, in a numbered listing
+_STAMP = re.compile(
+    r"(?:\n|\\n)(?:\d{4}-\d\d-\d\d[T ][\d:.,]++Z?|\^?[\da-f]{7,40} [^()\n]{0,200}\([^()\n]{20,100}\))"
+)
 
 
 def undressing(search: Callable[[str], Sequence[Span]], text: str, layers: int = _LAYERS) -> Sequence[Span]:
@@ -32,6 +36,8 @@ def undressing(search: Callable[[str], Sequence[Span]], text: str, layers: int =
         behind = [span for span in inside(joined) if "\n" not in span.text]  # each string stays one
     plain = without_encoding(text)
     spans = inside(plain) if plain else search(text)
+    if parts:
+        spans = [span for span in spans if not _ends_in_a_stamp(text, span)]
     if not behind:
         return spans
     ends = [span.end for span in behind]
@@ -43,3 +49,9 @@ def undressing(search: Callable[[str], Sequence[Span]], text: str, layers: int =
         return bool(other and other.start < span.end and other.kind == span.kind and "\n" in other.text)
 
     return merge(text, [*behind, *(span for span in spans if not is_repeated(span))])
+
+
+def _ends_in_a_stamp(text: str, span: Span) -> bool:
+    """A label at the end of a line takes the next line's time, or its blame, for its value."""
+    stamps = _STAMP.finditer(text, max(0, span.start - 2, span.end - 300), span.end + 300)
+    return any(stamp.start() < span.end <= stamp.end() for stamp in stamps)

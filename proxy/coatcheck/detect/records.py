@@ -21,7 +21,19 @@ Fill = Callable[[Haystack, int, int, str], object]
 _MUTE = vocabulary("""value values val number num nr content text data default string line lines plain
     plaintext raw othr extension parametervalue valuestring stringvalue defaultvalue currentvalue
     answer s n""")
-_NAMING = ("name", "key", "parameterkey", "system", "type", "field", "label", "variable", "question", "title")
+_NAMING = (
+    "name",
+    "key",
+    "keyname",
+    "parameterkey",
+    "system",
+    "type",
+    "field",
+    "label",
+    "variable",
+    "question",
+    "title",
+)
 _FLAGS = ("sensitive", "secret", "issecret", "is_secret", "secured", "masked")
 _SECRET_TYPES = vocabulary("securestring secret concealed password encrypted")
 _SECRET_PARTS = {  # a field and its value, and the keys below that record which hold nothing but secrets
@@ -43,7 +55,7 @@ _OPENS = Pattern(
     r"""\w{0,20}+(?:(?P<data>["']? ?[:=] ?(?:\{\s*+["'\w]|\[\s*+["'{])|: *\r?\n *+(?:- |[\w.-]++:\s))"""
     r"""|(?P<tag>(?: [\w:]++="[^<>]{0,200})?/?>)|(?P<named>[\w .?-]{0,20}+(?:["'}]|\r?\n|</|, ?value)))"""
 )
-_KEY_REVERSED = Pattern(r"""[\w-]{0,40}+(?:["']|[ -]*+(?:\n|\Z))""")
+_KEY_REVERSED = Pattern(r"""[\w-]{0,40}+(?:["']|[ \t-]*+(?:\n|\Z))""")
 _TAG_REVERSED = Pattern(r"[\w:.-]{0,40}+<")
 _NAMED_REVERSED = Pattern(
     rf"""(?i)[\w ./:-]{{0,60}}?(?:["']? ?[:=] ?["']?|>|"=eulav )"""
@@ -78,7 +90,7 @@ RULE = Rule(
     (),
     shape=r"""kind["']?: ?["']?Secret|(?:ensitive|ecret|ecured|masked)["']? *[:=] ?["']?[Tt]rue"""
     r"""|SecureString|CONCEALED|"random_password"|"kubernetes_secret"|"resourceType": ?"(?:P|Rel)"""
-    rf"|<patientRole|{'|'.join(map(re.escape, _REGISTERS))}",
+    rf"|\.net/secrets/|<patientRole|{'|'.join(map(re.escape, _REGISTERS))}",
 )
 
 
@@ -161,6 +173,8 @@ def _labels(field: Field, markup: bool) -> Iterator[tuple[str, str]]:
         yield flag, "anything"
     if key and values.get("type", "").lower() in _SECRET_TYPES:
         yield values["type"], "anything"
+    if key == "value" and "/secrets/" in values.get("id", ""):  # in Azure's Key Vault
+        yield "secrets", "anything"
     if key == "value" and holder.key.lower() == "cookies":
         yield holder.key, "anything" if _SESSION.search(values.get("name", "")) else "long"
     named = [values[naming] for naming in _NAMING if naming in values] if key or markup else []

@@ -16,7 +16,7 @@ from coatcheck.formats.nesting import PAD
 _DEEPEST = 64
 _STRING = r"""(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\n]++|'')*+')"""
 _LINE = re.compile(
-    rf"""(?m)^(?P<margin>[ \t\0]*+(?P<item>-[ ]++)?)
+    rf"""(?m)^(?:\ufeff|\\++ufeff)?(?P<margin>[ \t\0]*+(?P<item>-[ ]++)?)
     (?:(?P<key>{_STRING}|[\w./$@-][\w./$@ -]{{0,80}}?)[ \0]*+(?::(?![^\s\0"{{\[])|=)[ \t\0]*+)?
     (?P<rest>.*)""",
     re.X,
@@ -114,14 +114,15 @@ def data_fields(text: str) -> list[Field]:
             opened.append((margin, record := Record("", record)))
         if not rest or rest[0] == "#":
             opened.append((indent if key else margin, Record(key, record)))
-        elif rest[0] in "{[":
+        elif rest[0] in "{[" and not rest.startswith("{{"):  # two braces open a template
             at = _flow(text, start, Record(key, record), fields, bool(FLOW_LINE.fullmatch(line[0])))
         else:
             quoted = _QUOTED.match(text, start)
             start, end = quoted.span() if quoted else scalar(text, start, indent if key else margin)
             comma = not quoted and text[end - 1] == ","
             fields.append(_field(text, key, start, end - comma, record, not comma))
-            at = max(at, text.find("\n", end) + 1 or len(text))
+            if start > line.end():  # a block, which may hold a file with fields of its own
+                opened.append((indent if key else margin, Record(key, record)))
     return fields
 
 

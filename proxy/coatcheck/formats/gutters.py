@@ -43,6 +43,7 @@ _MARKED = re.compile(r"\n(?:@@ |\+|-[^ ].*\n-)")
 _DIFF_MARK = re.compile(r"\n([-+ ])")
 _ADDED = re.compile(r"\n\+(?![-=+]{2}|\d[\d -]{7})|\A(?=\n-[^ ])(?:\n-.*+)++\Z")
 _LINE_NUMBER = re.compile(r" *L?(\d{1,7})\0*(?:[\t→:]| ?[|│])")
+_RECORD = re.compile(r"\{|:(?<=[: ]:)\d\d[A-Z]?:")  # where one starts, in JSON or MT940
 _SAMPLES, _WIDEST, _NEAR = 6, 240, 300
 _MOST_KINDS = 200  # of gutter in one text, since each compiles a pattern
 
@@ -109,7 +110,7 @@ def _is_table(view: str, start: int, lines: list[str]) -> bool:
 
 def _shared_pieces(lines: list[str]) -> list[tuple[str, int]]:
     """The pattern of each piece that all these lines start with, and where it ends in the first."""
-    starts = dict.fromkeys([line[:_WIDEST].partition("{")[0] for line in lines])  # a record starts there
+    starts = dict.fromkeys([_RECORD.split(line[:_WIDEST], 1)[0] for line in lines])
     pieces = [_PIECE.finditer(line, len(line) - len(line.lstrip(" "))) for line in starts]
     shared: list[tuple[str, int]] = []
     for first, *others in zip(*pieces, strict=False):

@@ -24,6 +24,8 @@ def separator(above: str, line: str, below: Sequence[str]) -> str | None:
     row. `above` is the line before it, and `below` are the next three."""
     header, under = line.rstrip(), below[0] if below else ""
     ruled = RULER.match(under)
+    if under.startswith("\t") and "\t" not in header.lstrip("\t"):  # indentation
+        header = header.replace("\t", " ")
     if not (signs := [sign for sign in _SIGNS if sign in header]):
         if _ALIGNED.fullmatch(header) and (ruled or header.isupper() or header.count("  ") > 1):
             return ""

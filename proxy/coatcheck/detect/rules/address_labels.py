@@ -15,7 +15,8 @@ _LABELLED = Pattern(
 _LINE = Pattern(rf"[^\n\r\"<>|;{{}}\[\]=(){MASKED}]{{4,160}}")
 _SENTENCE_END = Pattern(
     r"(?<=[\w]{4})[.?!](?: |\Z)|[?!]|(?<=\d)\. [A-Z][a-z]* [a-z]|,? (?:and|but|so|or|oraz|NIP|PESEL"
-    r"|from|since|until|starting|effective|please|REGON|tel|phone|e-?mail|legitym\w+)\b|,? [\w-]+:|'(?:,|\Z)"
+    r"|from|since|until|starting|effective|please|REGON|tel|phone|e-?mail|legitym\w+)\b"
+    r"|,? [\w-]+[:=]|'(?:,|\Z)"
 )
 _DIGIT = Pattern(r"\d")
 _LOOSE = Pattern(
@@ -53,7 +54,7 @@ def _read_labelled(page: Haystack, start: int, end: int) -> int | None:
         return last
     if not _DIGIT.re.search(view, first, min(last, first + 100)):
         return None
-    if stop := _SENTENCE_END.re.search(view, first, last):
+    if stop := _SENTENCE_END.re.search(view, first, last + view.startswith("=", last)):
         last = stop.start()
     last = first + len(view[first:last].rstrip(" ,.'"))
     if not _LOOSE.re.fullmatch(view, first, last) or _TECHNICAL.re.search(view, first, last):

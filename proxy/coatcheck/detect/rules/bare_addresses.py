@@ -22,7 +22,8 @@ _BARE_STREET = (
     rf"(?![A-Z]{{1,3}} \d)(?:{HOUSE})?{NAME}(?: {TRAILING})?(?!\n){NUMBER_SIGN}{NUMBER}|{HOUSE}{NAME}"
 )
 _LINE_BEFORE = Pattern(
-    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{GAP}(?:{UNIT})){{0,4}}(?:{GAP}(?>{TOWN})){{0,2}}{GAP}\Z"
+    rf"(?<![\w.-])(?=[A-Z\d])({_BARE_STREET})\.?(?:{GAP}(?:{UNIT})){{0,4}}"
+    rf"(?:{GAP}(?>{TOWN})){{0,2}}(?:{GAP}| in )\Z"
 )
 # Many languages write all but a street's first word in lower case.
 _WORDS_BEFORE = Pattern(
@@ -52,11 +53,13 @@ _PLACE = Pattern(rf" ({_BARE_STREET}|[a-z]{{3,20}}(?:ej|ego) {NUMBER})")
 def _read_before_postcode(page: Haystack, start: int, end: int) -> int | None:
     """A name and a number, then a flat or a postcode."""
     view = page.view
-    start += len(view[start:end]) - len(view[start:end].lstrip(", \n\x1a"))
+    start += len(view[start:end]) - len(view[start:end].removeprefix(" in").lstrip(", \n\x1a"))
     if _YEAR.re.match(view, start) and _DAY_BEFORE.behind(view, start, 16):
         return None
     reach = page.reach(_LINE_BEFORE, start, 120)
     street = _LINE_BEFORE.behind(view, start, reach)
+    if street and "\n" in street[1] and page.before(street.start(), 1) in '\n"':  # the addressee's line
+        street = _LINE_BEFORE.re.search(view, view.index("\n", street.start()), start) or street
     if _SURE_POSTCODE.re.match(view, start) and (longer := _WORDS_BEFORE.behind(view, start, min(reach, 60))):
         street = street if street and not _DATED.re.match(street[1]) else longer
     if view[start].islower() and not street:  # a flat, in a chat with no capitals
@@ -167,7 +170,7 @@ RULES = (
             "May 3, 2024 Release",
         ),
         shape=r"(?:, ?|\n *| )\d\d-\d{3} [A-Z]|, \d\d-\d{3}(?:[.\n]|$)"
-        r"|(?:, ?|\n| \x1a )(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?|[A-Z]{1,2}-\d{4,5})"
+        r"|(?:, ?|\n| \x1a | in )(?:\d{5}|\d{3} \d\d|\d{4}(?: ?[A-Z]{2}|-\d{3})?|[A-Z]{1,2}-\d{4,5})"
         r",? [A-Z][a-z]"
         r"|\b(?:[Aa]pt|[Ss]uite|Flat|Apartment|lok)\.? \d| m\. \d"
         rf"|, {STATE},? \d{{5}}\b| (?:[CGLMPVW]A|[NW][VY]|N[CDEHJM]|T[NX]|[FAI]L|M[DINO]"

@@ -1,9 +1,12 @@
 """Secrets that a protocol gives away: URLs, HTTP headers and commands."""
 
+from re import Match
+
 from coatcheck.detect.lexicon import examples, rows
 from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule
 from coatcheck.detect.rules.literals import is_placeholder, is_random
 from coatcheck.detect.values import value_at
+from coatcheck.formats.undress import Undressed
 
 _USER = Pattern(r"""://[^\s/:"'<>]{0,128}:""")
 _URL_SIGN = Pattern(r"""[\s"/@]""")
@@ -96,6 +99,21 @@ def _read_cookies(page: Haystack, _: int, end: int) -> int | None:
     return _fill_cookies(page, header.end(), len(page.view)) if header else None
 
 
+_NEXT_ITEM = Pattern(r"""["'],\s{0,40}["']|["']?\r?\n {1,40}- ["']?""")
+_ITEM = Pattern(r"""[^\r\n"']{0,200}+""")
+_LISTED_ARGUMENTS = Pattern(rf"(?:(?:{_NEXT_ITEM.source}){_ITEM.source}){{1,20}}+")
+
+
+def _read_listed(page: Haystack, items: Match[str], line: Pattern) -> int | None:
+    """A command as a list of its arguments, as Compose, Kubernetes and `subprocess` take it."""
+    joints = [(*joint.span(), " ") for joint in _NEXT_ITEM.re.finditer(page.view, *items.span())]
+    command = Undressed(page.view, joints, *items.span())
+    if not (found := line.re.match(command.text)):
+        return None
+    start = command.source(found.end(), found.end() + 1)[0]
+    return None if page.view.startswith("-", start) else _mark(page, start, _ITEM.end(page.view, start))
+
+
 def _command(words: str, option: str, within: str, *shown: str) -> Rule:
     """A program that takes a password after `option`, `within` so many characters on its command line."""
     line = Pattern(rf"(?:(?:[^\n|;&]|(?<=\\)\n){{0,{within}}}?[ \t])??{option}")
@@ -103,6 +121,8 @@ def _command(words: str, option: str, within: str, *shown: str) -> Rule:
     def read(page: Haystack, _: int, end: int) -> int | None:
         view = page.view
         end += len(".exe") * view.startswith((".exe", ".EXE"), end)
+        if items := _LISTED_ARGUMENTS.re.match(view, end):
+            return _read_listed(page, items, line)
         if view[end : end + 1] != " " or not (found := line.re.match(view, end)):
             return None
         if (value := value_at(page, found.end())) and view[value.start] != "-":

@@ -1,12 +1,13 @@
 """How far an address reaches around its street: a flat, a postcode, a town and a country."""
 
 from coatcheck.detect.rule import Haystack, Pattern
-from coatcheck.detect.rules.streets import COUNTRY, ESTATE, GAP, HOUSE, NAME, POSTCODE, TOWN, UNIT
+from coatcheck.detect.rules.streets import CAPITAL, COUNTRY, ESTATE, GAP, HOUSE, NAME, POSTCODE, TOWN, UNIT
 
 UNITS = Pattern(rf"(?:(?: {TOWN}| \d{{1,5}})??\.?{GAP}?(?:{UNIT})){{0,5}}")
 _DISTRICT = rf"(?:(?:, {TOWN})? \({TOWN}\)| \d\d?(?: ?- ?{TOWN})?(?=[,;\r\n\"]|\.?\Z|\.\s))?"
 _LOCALITY = Pattern(
-    rf"\.?{GAP}(?:{POSTCODE}(?:,? {{1,2}}|\n(?=.{{3,30}}(?:\n\n|\n?\Z)))(?:'[st][ -])?{TOWN}{_DISTRICT}|"
+    rf"(?: in(?= \d{{5}} [A-Z]))?\.?{GAP}"
+    rf"(?:{POSTCODE}(?:,? {{1,2}}|\n(?=.{{3,30}}(?:\n\n|\n?\Z)))(?:'[st][ -])?{TOWN}{_DISTRICT}|"
     rf"(?:(?>{TOWN})(?: \d\d?)?{GAP}){{1,4}}(?:(?:[a-z]{{2,3}}|\d{{1,3}}){GAP}(?=\d{{4,6}}\b))?"
     rf"(?:(?<=[,\n] |[\w,]\n){POSTCODE} {TOWN}(?=[.,;\r\n\"]|\Z)|{POSTCODE})"
     rf"(?! [a-z]+ \d)"
@@ -32,7 +33,7 @@ _ITS_COUNTRY = Pattern(rf"{GAP}{COUNTRY}\b")
 _BEFORE = Pattern(
     rf"(?:\b(?:{POSTCODE} {TOWN}|{TOWN} \({POSTCODE}\))(?:, ?|\n|,? (?:przy|aan de) )"
     rf"|\b{ESTATE} {NAME}, (?:(?:{UNIT}),? )?|(?:{UNIT}),? (?:(?:The )?{TOWN}, )?"
-    rf"|{HOUSE})\Z"
+    rf"|\b{CAPITAL} (?:Cottage|House|Farm|Lodge)(?:, |,?\r?\n)|{HOUSE})\Z"
 )
 _NEXT_COLUMN = Pattern(rf" [|/] ({POSTCODE} {TOWN})")
 _COMMENT = Pattern(r"(?m)^[ \t\d]*(?:/?\*|#|//|;|--|%)[^\n]*\Z")

@@ -16,10 +16,11 @@ _SPOKEN = Pattern(
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
 _ONLY_A_PASSWORD = Pattern(r" (?:- |is \S{0,20}\d|[A-Za-z]{4,}\d+\S?(?:\n|\Z))")
 _WORDED = Pattern(r"(?:[A-Z][a-z]{2,}){2}\Z")
-_NEXT_ARGUMENT = Pattern(r"\r?\n +(?:- )?(?=[^\s:]++(?:\r?\n|\Z))")  # where each has a line of its own
+_NEXT_ARGUMENT = Pattern(r"\r?\n[ \t]+(?:- )?(?=[^\s:]++(?:\r?\n|\Z))")  # where each has a line of its own
 _SPACE = Pattern(r"[ \t]+")
 _OWNED = Pattern(r"(?i)\b(?:my|our|his|her|moje|nasze|wi-?fi|admin|root|new|nowe) (?:\w+ ){0,2}\Z")
 _SENTENCE_ENDS = Pattern(r"[.,;]?[ \t]*(?:\r?\n|\Z|\")|[.,;] ")
+_STRUNG = Pattern(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}")  # words, as password managers join them
 _NOTED = Pattern(
     r"[A-Za-z ,:/&()'\"-]{0,40}?[ :/()\"](?=[A-Za-z_!@#$%^&*]*+\d)"
     r"([A-Za-z\d][\w!@#$%^&*]{5,31}+)(?=[\s)/,\"]|\.?\Z|\.\s)"
@@ -69,7 +70,8 @@ def read_unassigned(page: Haystack, name_start: int, name_end: int, name: str, l
             and not text.endswith(("ed", "ing", "ly"))
         )
         owned = _SENTENCE_ENDS.re.match(view, end) and _OWNED.behind(view, name_start, 32)
-        sure = value.quote in ("'", '"') or is_mixed(text) or bool(plain and owned)
+        strung = _STRUNG.re.fullmatch(text) and PLAIN_WORDS.isdisjoint(text.lower().split("-"))
+        sure = value.quote in ("'", '"') or is_mixed(text) or bool(plain and (owned or strung))
     elif value.quote and link[0]:
         stated = (
             name == "PASSWORD"

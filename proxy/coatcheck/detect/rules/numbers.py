@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from coatcheck.detect.lexicon import any_label
 from coatcheck.detect.rule import MASKED, NEWLINE, Haystack, Pattern, Rule
 from coatcheck.detect.values import ANSWER, TIGHT
 
@@ -165,7 +166,7 @@ _NOT_THE_VALUE = Pattern(
 )
 _OTHER_PROPERTY = Pattern(
     r"(?i)(?:\bcount|_count|byte|size|length|len|type|time|date|_at|amount|total|limit|balance|price|rate"
-    r"|index|hash|mask|min|max)s?\W*\Z"
+    rf"|index|hash|mask|min|max|{any_label('voucher')})s?\W*\Z"
 )
 # Letters among the digits of a hex number, or two variables that spell an abbreviation.
 _NO_LABEL = Pattern(

@@ -36,7 +36,7 @@ _NO_VARIABLE = Pattern(r"(?!.*(?i:pass|pwd|secret|token|key|cred|auth))[A-Za-z][
 _IN_BRACES = Pattern(r"[a-z][a-z -]{1,80}[a-z](?= ?[,}])")
 _PASSPHRASE = Pattern(r"(?:[a-z]+(?: [a-z]+){2,23}|(?:[A-Za-z]+ ){1,3}\d{2,6}[!?]?)(?=[ \t]*(?:\r?\n|\Z))")
 # The next line sets a variable too, so the words after the first are not a command.
-_DOTENV_WORDS = Pattern(r"(?<=\w=)[\w!@%^*.]+(?: \w[\w!@%^*.]*){1,8}(?=\r?\n[A-Z_]+=)")
+_DOTENV_WORDS = Pattern(r'(?<=\w=)[\w!@%^*.]+(?: \w[\w!@%^*.]*){1,8}(?=(?:\r?\n(?: +- )?|",\s*")[A-Z_]+=)')
 _SCHEME = Pattern(r"(?i)(?:bearer|basic|token) +")
 _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
 _FALLBACK = Pattern(r"""(?:["']\)|["']\])? (?:\|\||\?\?|or) (?=["'])""")

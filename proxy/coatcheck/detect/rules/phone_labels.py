@@ -8,6 +8,8 @@ from coatcheck.detect.rules.numbers import compact
 from coatcheck.detect.values import ANSWER, IS, TIGHT
 
 _GAP = Pattern(rf"(?=[^\d{MASKED}]{{0,50}}+\d)\D*?(?=\(?\+? ?\d)(?! )")
+_ELSEWHERE = Pattern(r"[A-Za-z/_.-]\Z|=|\n\s*\S")  # in a word, in another setting, or lines later
+_MORE_HEADERS = Pattern(r"[,;\t]\w.*\n")  # the number is in the first column, not in the label's
 _NEXT = Pattern(r"""(?:["']?(?:[,;]| ?/| or| lub| albo| i| oder| ou)\s{1,20}["']?|","?)(?=[(+\d])""")
 
 
@@ -20,9 +22,7 @@ def _read_labelled(page: Haystack, label_start: int, label_end: int) -> int | No
         return None
     start = gap.end()
     tight = TIGHT.re.fullmatch(gap[0])
-    if not tight and (
-        view[start - 1].isalpha() or view[start - 1] in "/-_.=" or "=" in gap[0] or "\n" in gap[0].rstrip()
-    ):
+    if _MORE_HEADERS.re.search(gap[0]) or (not tight and _ELSEWHERE.re.search(gap[0])):
         return None
     while end := take_phone(page, start, len(view), 7 if tight and not reached else 9):
         reached = end

@@ -12,9 +12,9 @@ _SPEAKS_OF_SECRETS = Pattern(r"(?i)pass|pwd|secret|token|key|cred|auth|hasl")
 _DESCRIPTION = Pattern(
     r"^(?:The|An?|Use|Enter|Must)\b|\b(?:to|for|of|if|or|is|be|used|must|not|from|in)\b|[.:? ]\Z|%s|[{<]"
 )
-_PATH_OR_URL = Pattern(
+_NO_KEY = Pattern(  # a URL, a path, a version or a time
     r"[a-z][a-z+]*://.*|(?:~|\.{0,2})/[a-z][\w.-]*/[\w./-]*|/(?:home|root|tmp|app)|.*\.(?:pem|json|txt"
-    r"|key|py|js|html|ya?ml|png|crt)"
+    r"|key|py|js|html|ya?ml|png|crt)|[~^]?\d{1,3}\.\d{1,3}\.\d{1,3}|\d{4}-\d\d-\d\dT[\d:.+-]+Z?"
 )
 _LINE_ENDS = Pattern(r"[ \t]*(?:\r?\n|\Z|#|\")")
 # What a program that handles passwords names after them: a route, a selector, a constant.
@@ -54,7 +54,7 @@ def is_literal(text: str, name: str, level: Strength) -> bool:
     if _PART_OF_A_PROGRAM.re.fullmatch(text[:100]) and not is_random(text):
         return False
     if is_placeholder(text.replace(MASKED, "")) or (
-        level < Strength.PASSWORD and _PATH_OR_URL.re.fullmatch(text[:300])
+        level < Strength.PASSWORD and _NO_KEY.re.fullmatch(text[:300])
     ):
         return False
     if " " in text:  # a message or a description, unless it is a passphrase
