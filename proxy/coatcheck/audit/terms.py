@@ -84,7 +84,7 @@ async def read(store: Store, typed: str) -> Terms:
     plain = _without(text, parts, " ")
     if quoted := _QUOTED.fullmatch(plain):
         plain = f" {quoted[1]} "
-    spans = await asyncio.to_thread(_detector().scan, plain, sealing=False)
+    spans = await asyncio.to_thread(lambda: _detector().scan(plain, sealing=False))  # it is slow to build
     # A number is kept as typed: it may be stored under another kind, with another canonical form.
     values = {s.text if s.kind in numbers.KINDS else s.canonical: s for s in spans if s.kind != CARD_CODE}
     for value, span in _limited(list(values.items())):
