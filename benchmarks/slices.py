@@ -146,7 +146,8 @@ def quality(folder):
         texts.append(text := path.read_text())
         for sql, expected in questions(path.name, text):
             reply = answer(text, {"sql": sql})
-            exact = json.loads(f"[{','.join(reply.splitlines()[2:])}]") == expected
+            rows = [line for line in reply.splitlines()[2:] if not line.startswith("[")]  # not the notes
+            exact = json.loads(f"[{','.join(rows)}]") == expected
             asked, right = asked + 1, right + exact
             if not exact:
                 print(f"WRONG {path.name}: {sql}\n{reply}\nexpected {expected}")
