@@ -220,6 +220,10 @@ REPLIES: Shapes = {
     "reply, streamed": lambda n: replied(Say(prose(n), piece=70), True),
     "reply with a call": lambda n: replied(writing(n), False),
     "reply, streamed call": lambda n: replied(writing(n), True),
+    "reply with a script": lambda n: replied(
+        Say(calls=[("bash", {"command": lines(n // 2, lambda i: f"echo 'TOKEN' \"$(cat f{i})\" > out{i}")})]),
+        False,
+    ),
 }
 
 CRAFTED: Shapes = {
