@@ -19,6 +19,7 @@ from coatcheck.gate.syntax import arguments, languages, script
 from coatcheck.gate.syntax.arguments import Argument, Invocation
 from coatcheck.gate.syntax.roles import Roles
 from coatcheck.gate.verdict import CallRefused, Context, Refusal, Release, Restored, unreadable
+from coatcheck.meter import tick
 from coatcheck.policy import Policy
 from coatcheck.wire.call import Call
 
@@ -113,6 +114,7 @@ def _restore(call: Call, policy: Policy, context: Context, finder: Finder) -> Re
             to.add(invocation, roles, pieces)
         for invocation, pieces in read:
             for placeholder, argument, layers in _placeholders_in(pieces):
+                tick()
                 occurrence = occurrences[placeholder]
                 occurrence.layers = layers
                 occurrence.argument = argument.name if name == invocation.tool else ""
@@ -144,6 +146,7 @@ def _strings(call: Call, finder: Finder) -> list[Argument]:
 def _with_placeholders(string: Argument, finder: Finder, occurrences: dict[str, _Occurrence]) -> Argument:
     text, edits = placeholders.without_placeholders(string.text), []
     for found in finder.find(text):
+        tick()
         if len(occurrences) == placeholders.LIMIT:
             raise CallRefused(
                 "limit", f"It holds more than {placeholders.LIMIT} tokens. Split it into several calls."

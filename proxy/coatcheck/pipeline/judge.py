@@ -154,7 +154,7 @@ async def review(evidence: Evidence) -> list[Denial]:
 
 async def _check(evidence: Evidence, call: Call) -> gate.Release | gate.Refusal:
     session, context = evidence.session, await evidence.context(call)
-    outcome = await session.compute(len(call.arguments), gate.judge, call, session.policy, context)
+    outcome = await session.work.attempt(len(call.arguments), gate.judge, call, session.policy, context)
     if isinstance(call, TextCall) and isinstance(outcome, gate.Release):
         return restore(call, outcome)
     return outcome

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from coatcheck.gate.placeholders import PLACEHOLDER, unescape
 from coatcheck.gate.syntax import heredocs, trees
+from coatcheck.meter import tick
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -108,6 +109,7 @@ class Shell:
         return [command for commands in parts for command in commands]
 
     def _new(self) -> Command:
+        tick()
         self.commands.append(Command())
         return self.commands[-1]
 

@@ -2,9 +2,12 @@
 
 import re
 import time
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
+
+from coatcheck.meter import tick
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -30,14 +33,21 @@ def parse(name: str, text: str) -> "Node | None":
     source = _NOT_PLAIN.sub("x", text).encode()
     deadline = time.thread_time() + _SECONDS + _SECONDS_A_CHARACTER * len(source)
 
-    try:
-        return (
-            Parser(_language(name))
-            .parse(
-                lambda at, _: source[at : at + _CHUNK],
-                progress_callback=lambda *_: time.thread_time() > deadline,
-            )
-            .root_node
+    stops: list[BaseException] = []  # which must not be raised through the parser
+
+    def should_stop(*_: object) -> bool:
+        try:
+            tick()
+        except BaseException as stop:
+            stops.append(stop)
+        return bool(stops) or time.thread_time() > deadline
+
+    with suppress(ValueError):
+        tree = Parser(_language(name)).parse(
+            lambda at, _: source[at : at + _CHUNK], progress_callback=should_stop
         )
-    except ValueError:
-        return None
+        if not stops:
+            return tree.root_node
+    if stops:
+        raise stops.pop()
+    return None
