@@ -112,6 +112,22 @@ def test_a_row_with_a_cell_too_many_keeps_its_header(monkeypatch):
     assert {password(200), password(250)} <= set(compare(monkeypatch, markdown(rows))[0])
 
 
+@pytest.mark.parametrize("layout", ["csv", "quoted", "markdown", "csv in a string"])
+def test_a_second_table_of_the_same_shape_has_its_own_header(monkeypatch, layout):
+    first, second = (
+        [{"id": n, "mail": f"a{n}@corp.test", name: "otter"} for n in range(200)]
+        for name in ("pet", "password")
+    )
+    tables = [LAYOUTS[layout.partition(" ")[0]](rows) for rows in (first, second)]
+    text = json.dumps("\n".join(tables)) if "string" in layout else "\n".join(tables)
+    assert compare(monkeypatch, text)[0].count("otter") == 200
+
+
+def test_a_second_list_of_the_same_records_has_its_own_key(monkeypatch):
+    rows = [{"name": "sid", "value": f"v{n}", "owner": f"a{n}@corp.test"} for n in range(200)]
+    assert "v199" in compare(monkeypatch, json.dumps({"settings": rows, "cookies": rows}))[0]
+
+
 def test_a_marking_in_one_row_seals_as_it_does_in_a_short_table(monkeypatch):
     compare(monkeypatch, delimited(customers(200)) + "\nCONFIDENTIAL\n")
     compare(monkeypatch, "CONFIDENTIAL\n\n" + delimited(customers(200)))

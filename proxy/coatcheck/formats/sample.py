@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from coatcheck.formats.cells import Cell, delimited_rows
 from coatcheck.formats.delimited import layout
+from coatcheck.formats.headers import is_header, separator
 from coatcheck.formats.lines import line_starts, split_lines
 from coatcheck.formats.nesting import PAD, at_depth
 
@@ -14,6 +15,7 @@ _HEAD = 40_000  # characters
 FLAT_LIST = r"\[[^\[\]{}]*+\]"  # counts as one cell
 _STRING = r'(?:[^"\\\n]|\\.)*+'
 _IN_A_STRING = re.compile(rf'(?:[^"]*+"{_STRING}"){{0,50}}+[^"]*+"{_STRING}\\?\Z')  # nearly all of the text
+_NEW_LIST = re.compile(rf"\[[\s{PAD}]*+\{{")
 _FIELD = re.compile(rf'("{_STRING}")\s*+:\s*+(?:"({_STRING})"|([\w.+-]++|{FLAT_LIST}))')
 
 
@@ -29,6 +31,19 @@ class Sample(NamedTuple):
     def end(self, row: list[Cell]) -> int:
         """Past the quote of its last cell."""
         return row[-1][1] + len(self.quote) * self.view.startswith(self.quote, row[-1][1])
+
+    def starts_another(self, start: int, end: int) -> bool:
+        """Whether a stretch among the rows may start another table, whose columns mean something else."""
+        if not self.headed:
+            return bool(_NEW_LIST.search(self.view, start, end))
+        first = self.view.rfind("\n", 0, start) + 1  # of the row before
+        sign, lines = self.joints[-1].strip(PAD), split_lines(self.view[first:end].replace(PAD, ""))
+        for number, (above, line) in enumerate(pairwise(lines), 2):
+            names = [name.strip(' "') for name in line.split(sign)]
+            alike = len(names) >= len(self.joints) > 1 and names != self.labels
+            if alike and is_header(names, ()) and separator(above, line, lines[number : number + 3]):
+                return True
+        return False
 
 
 def first_rows(text: str, most: int) -> Sample | None:
