@@ -14,7 +14,6 @@ _PHRASES = {
     "email": ("Write to {} today.", "<{}>", "(from: {})"),
     "phone": ("Call me on {}, please.", "(phone: {})", "Tel. {};"),
     "ref": ("(ref {})",),
-    "note": ("{}",),
 }
 _LINE_END = re.compile(r"(?<=\S)(?=\r?\n)|\Z")
 
@@ -44,16 +43,17 @@ def renew_strings(arguments: str) -> str:
     return json.dumps(root, ensure_ascii=False)
 
 
-def plant(text: str, *fields: tuple[str, str]) -> str:
-    """`text` with each kind's value somewhere in it, and a random word, so that no two texts are equal."""
+def plant(text: str, *fields: tuple[str, str], note: str = "") -> str:
+    """`text` with each kind's value somewhere in it, and a random word, so that no two texts are equal.
+    A `note` has a field or the last line to itself, so no proxy drops it with a line of noise."""
     fields = ("ref", _word()), *fields
     with suppress(ValueError):
         if objects := list(_objects(root := json.loads(text))):
-            for number, (kind, value) in enumerate(fields):
+            for number, (kind, value) in enumerate([*fields, *[("note", note)] * bool(note)]):
                 chosen = random.choice(objects)
                 chosen[f"{kind}_{number}" if kind in chosen else kind] = value
             return json.dumps(root, ensure_ascii=False, indent=2 if "\n" in text else None)
     pieces = _LINE_END.split(text)
     for kind, value in fields:
         pieces[random.randrange(len(pieces) - 1)] += " " + random.choice(_PHRASES[kind]).format(value)
-    return "".join(pieces)
+    return "".join(pieces) + (note and f"\n{note}")

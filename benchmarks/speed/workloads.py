@@ -110,11 +110,11 @@ class _Conversation:
         says, arguments = step.says and plant(step.says), step.tool and renew_strings(step.arguments)
         return step._replace(says=says, call_id=f"call_{random.getrandbits(64):x}", arguments=arguments)
 
-    def _add(self, step: Step, *fields: tuple[str, str]) -> None:
+    def _add(self, step: Step, note: str = "") -> None:
         count = int(len(step.result) / _SPACING + random.random())
         values = [random.choice(list(text.values()._asdict().items())) for _ in range(count)]
         self._planted += (value for _, value in values)
-        self._steps.append(step._replace(result=plant(step.result, *values, *fields)))
+        self._steps.append(step._replace(result=plant(step.result, *values, note=note)))
 
     def requests(self, **settings: Any) -> Iterator[Request]:
         """Each holds one more step. The first of every four is answered with a charge."""
@@ -122,7 +122,7 @@ class _Conversation:
         step = next(short)
         for number in itertools.count():
             request = Request(reply_as=next(short) if number % 4 else None, **settings)
-            self._add(step, ("note", request.line))
+            self._add(step, request.line)
             request.earlier = tuple(self._planted)
             self._planted += request.values
             yield request.holding(self._system, self._tools, self._question, self._steps)
