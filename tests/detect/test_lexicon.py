@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from coatcheck.detect.lexicon import labels, schemes
+from coatcheck.detect.lexicon import examples, labels, rows, schemes
 from coatcheck.detect.rule import phrases
 from tests.detect.marked import check, detector
 
@@ -43,6 +43,11 @@ SAMPLES = [
     (labels("card", "card number"), "9000000000000001"),
     (labels("passport", "driving licence"), "ZS0000177"),
 ]
+
+
+@pytest.mark.parametrize("example", [example for row in rows("pairs") for example in examples(row[3:])])
+def test_a_way_to_print_a_label_with_its_value(example):
+    assert len(detector().scan(json.dumps(example.replace("«", "").replace("»", "")))) == len(check(example))
 
 
 @pytest.mark.parametrize(("kind", "example"), NUMBERS)

@@ -10,6 +10,7 @@ from coatcheck.detect import columns, encoded, names, records, tables
 from coatcheck.detect.cues import Shapes, Words
 from coatcheck.detect.custom import Custom
 from coatcheck.detect.dressed import undressing
+from coatcheck.detect.lexicon import rows
 from coatcheck.detect.reading import fold, lower_words, undisguise
 from coatcheck.detect.rule import MASKED, Candidate, Haystack, Pattern, Rule
 from coatcheck.detect.rules import RULES, numbers
@@ -47,6 +48,7 @@ class Detector:
             *self._custom.rules,
             encoded.rule(self._spans),
             tables.dump_rule(self._described_by),
+            *(tables.pair_rule(self._described_by, *row[:3]) for row in rows("pairs")),
             records.RULE,
         ]
         self._words = Words(rules)
@@ -150,7 +152,7 @@ class Detector:
             rule.fill(haystack, start, end, label)
 
     def _rules_for(self, label: str) -> tuple[Rule, ...]:
-        cues = self._words.cues(_CAMEL_HUMP.sub(" ", fold(label)))
+        cues = self._words.cues(f"{_CAMEL_HUMP.sub(' ', fold(label))} ; {fold(label)}")
         return tuple({rule: None for rule, _, _ in cues if rule.fill})
 
     def _blank_tokens(self, haystack: Haystack) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from coatcheck.detect.lexicon import rows
-from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule, vocabulary
+from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule, phrases, vocabulary
 from coatcheck.detect.rules.literals import is_placeholder, is_random
 from coatcheck.detect.rules.names import NAME_PARTS, Strength, strength
 from coatcheck.detect.rules.secret_values import is_literal, is_mixed
@@ -19,20 +19,14 @@ Fill = Callable[[Haystack, int, int, str], object]
 
 # Keys that say nothing of their own, and the keys of siblings that say it for them.
 _MUTE = vocabulary("""value values val number num nr content text data default string line lines plain
-    plaintext raw othr extension parametervalue valuestring stringvalue defaultvalue currentvalue
-    answer s n""")
-_NAMING = (
-    "name",
-    "key",
-    "keyname",
-    "parameterkey",
-    "system",
-    "type",
-    "field",
-    "label",
-    "variable",
-    "question",
-    "title",
+    plaintext raw othr extension valuestring answer s n""").union(
+    phrases(
+        "{parameter,output,option,meta,setting,field,string,default,current}{,_}value; plain_text; rich_text"
+    )
+)
+_NAMING = tuple(
+    phrases("""name; key; system; type; field; label; variable; question; title;
+    {key,parameter,output,option,meta,setting,field}{,_}{name,key}""")
 )
 _FLAGS = ("sensitive", "secret", "issecret", "is_secret", "secured", "masked")
 _SECRET_TYPES = vocabulary("securestring secret concealed password encrypted")
@@ -43,6 +37,7 @@ _SECRET_PARTS = {  # a field and its value, and the keys below that record which
     ("type", "kubernetes_secret"): ("data",),
 }
 _SECRET_KEYS = {key for keys in _SECRET_PARTS.values() for key in keys}
+_PRIVATE_PARTS = vocabulary("d p q dp dq qi k")  # of a JSON Web Key
 _PEOPLE = ("Patient", "Person", "RelatedPerson", "Practitioner", "patientRole")
 _IDENTIFIERS = (("identifier", "value"), ("id", "extension"))  # in FHIR, and in CDA
 _REGISTERS = {row[0]: row[1] for row in rows("registers")}
@@ -90,6 +85,7 @@ RULE = Rule(
     (),
     shape=r"""kind["']?: ?["']?Secret|(?:ensitive|ecret|ecured|masked)["']? *[:=] ?["']?[Tt]rue"""
     r"""|SecureString|CONCEALED|"random_password"|"kubernetes_secret"|"resourceType": ?"(?:P|Rel)"""
+    r"""|\bkty["']?:|"(?:routing|sort_code)": ?"\d"""
     rf"|\.net/secrets/|<patientRole|{'|'.join(map(re.escape, _REGISTERS))}",
 )
 
@@ -147,6 +143,10 @@ def _labels(field: Field, markup: bool) -> Iterator[tuple[str, str]]:
         yield context, "anything"
     if not field.literal:
         return
+    if key in _PRIVATE_PARTS and "kty" in record.values:
+        yield "kty", "long"
+    if key == "account" and not record.values.keys().isdisjoint(("routing", "sort_code")):
+        yield "account number", ""
     if markup and key:
         yield key, ""
     if not _is_mute(key) and not (key in ("Id", "ID") and holder.key.endswith(_ACCOUNTS)):

@@ -37,9 +37,9 @@ _DEFINED = Pattern(
     r"[(,]\s{0,40}[`\"\[]?(?!(?i:PRIMARY|UNIQUE|KEY|CONSTRAINT|FOREIGN|CHECK|INDEX)\s)"
     r"([A-Za-z_]\w*)[`\"\]]?\s+\[?[A-Za-z]"
 )
-# A table on its side, where each row is a name and its value.
+# A table on its side, where each row is a name and its value, perhaps after an id.
 _PAIR = Pattern(
-    r"(?:\| *| )?([\w*`\"][\w.*`:\"/-]*+(?: [\w*`:\"/-]++){0,3})( *[|;,\t] *|  +)"
+    r"(?:\|? *\d+ \| +|\| *| )?([\w*`\"][\w.*`:\"/-]*+(?: [\w*`:\"/-]++){0,3})( *[|;,\t] *|  +)"
     r"[`\"]?([^\s|;,`\"]++(?:,? [^\s|;,`\"]++){0,12})[`\"]? *+\|?(?=\r?\n|\Z)"
 )
 _HTML_PAIR = Pattern(
@@ -136,18 +136,23 @@ def _listed(view: str, floor: int, start: int, end: int) -> Iterator[list[Cell]]
         names = next(listed_rows(view, first))
     else:
         names = [name.span(1) for name in _COLUMN_NAME.re.finditer(view, first, last.end(1))]
-    return chain([names], listed_rows(view, last.end())) if names else None
+    if not names or any(
+        is_random(view[left:right]) for left, right in names
+    ):  # a row, or a name and its value
+        return None
+    return chain([names], listed_rows(view, last.end()))
 
 
 def _is_a_pair(view: str, pair: re.Match[str], describe: Describe) -> bool:
     """Whether two cells are a field's name and its value, as opposed to two headers or two words."""
     sign, line = pair[2].strip(" "), pair.start()
-    if (describe(pair[3]) and not is_random(pair[3])) or RULER.match(view, pair.end() + 1):
+    under = pair.end() + 1 + view.startswith("\r", pair.end())
+    if (describe(pair[3]) and not is_random(pair[3])) or RULER.match(view, under):
         return False
     above = view[max(0, line - 1000) : line]
     if not sign:
         return " " not in pair[3] and "\n---" in above
-    below = _PAIR.re.match(view, pair.end() + 1)
+    below = _PAIR.re.match(view, under)
     if below and below[2].strip(" ") == sign and describe(below[1]):
         return True
     return sign in above[:-1].rpartition("\n")[2] and (sign == "|" or ", " not in above[-80:] + pair[0])
@@ -181,6 +186,21 @@ def dump_rule(describe: Describe) -> Rule:
         return len(view)
 
     return Rule(KINDS, read_dump, (), shape="CREATE TABLE|create table")
+
+
+def pair_rule(describe: Describe, cue: str, before: str, after: str) -> Rule:
+    """A label and its value, printed in one of the ways that the lexicon lists."""
+    pair = Pattern(rf"{before}([A-Za-z][\w .*:-]{{0,63}}){after}")
+
+    def read_pair(haystack: Haystack, start: int, end: int) -> int | None:
+        nearby = pair.re.finditer(haystack.view, max(0, start - 80), end + 200)
+        near = next((each for each in nearby if each.end() > start), None)
+        if not (near and near.start() <= start and (found := pair.re.match(haystack.view, near.start()))):
+            return None
+        _judge(haystack, iter([[found.span(1)], [found.span(2)]]), describe)
+        return found.end()
+
+    return Rule(KINDS, read_pair, (), shape=cue)
 
 
 def _judge(haystack: Haystack, rows: Iterator[list[Cell]], describe: Describe) -> int:

@@ -160,13 +160,14 @@ def markup_fields(text: str) -> list[Field]:
         record = Record(name, parent)
         attributes = list(_ATTRIBUTE.finditer(text, *tag.span("attributes"))) if tag["attributes"] else []
         place = max(tag.span("raw"), tag.span("text"))
-        if not (name.isupper() or _CLOSING.match(text, tag.end())):
+        empty = tag["attributes"].endswith("/")
+        if empty or not (name.isupper() or _CLOSING.match(text, tag.end())):
             place = (-1, -1)  # a placeholder such as `<key>`, or text among other elements
         if len(attributes) == 1 and attributes[0][1] == "value":  # as FHIR writes an element's text
             place = attributes.pop().span(2)
         fields += [_field(text, each[1], *each.span(2), record, True) for each in attributes]
         if place[0] < 0:
-            if not tag["attributes"].endswith("/") and len(opened) < _DEEPEST:
+            if not empty and len(opened) < _DEEPEST:
                 opened.append(record)
         elif attributes:
             fields.append(_field(text, "", *place, record, True))

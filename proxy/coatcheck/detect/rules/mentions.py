@@ -11,7 +11,7 @@ _ARGUMENT = Pattern(r"""["']\s*,\s*(?=["'])|\(@?(?=["'])|[ \t]*(?=["'])""")
 _SPOKEN = Pattern(
     r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'\"-]{1,30}){1,4}?| api| dostepu| administratora"
     r"| uzytkownika)?"
-    rf"(?:'s |(?: (?:{IS}|{any_label('becomes')}|-)){{1,3}}:?\s|:)\s{{0,3}}"
+    rf"(?:'s |(?: (?:{IS}|{any_label('becomes')}|-)){{1,3}}:?\s|:(?!//))\s{{0,3}}"
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
 _ONLY_A_PASSWORD = Pattern(r" (?:- |is \S{0,20}\d|[A-Za-z]{4,}\d+\S?(?:\n|\Z))")
@@ -24,6 +24,10 @@ _STRUNG = Pattern(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){2,}")  # words, as password ma
 _NOTED = Pattern(
     r"[A-Za-z ,:/&()'\"-]{0,40}?[ :/()\"](?=[A-Za-z_!@#$%^&*]*+\d)"
     r"([A-Za-z\d][\w!@#$%^&*]{5,31}+)(?=[\s)/,\"]|\.?\Z|\.\s)"
+)
+# A program that starts for the first time says what the password is for, and prints it.
+_ANNOUNCED = Pattern(
+    r" (?:is |for |to )(?:(?!(?i:id|hash|commit)\b)[^\n:=]){1,100}+:\s{1,8}+([^\s\"/]{10,64}+)(?=\r?\n|\"|\Z)"
 )
 _UNNAMED = Pattern(
     r"(?: / |(?=[A-Z][a-z]{3,12}\d{2,6}[!#@]))"
@@ -59,6 +63,7 @@ def read_unassigned(page: Haystack, name_start: int, name_end: int, name: str, l
         return passed
     if link[0] == "" and view[end + 1 : end + 2] != ";":
         return passed  # the quote closed the string that holds the name
+    strung = bool(_STRUNG.re.fullmatch(text)) and PLAIN_WORDS.isdisjoint(text.lower().split("-"))
     if level == Strength.WEAK:
         sure = len(text) >= 16
     elif flag:
@@ -70,7 +75,6 @@ def read_unassigned(page: Haystack, name_start: int, name_end: int, name: str, l
             and not text.endswith(("ed", "ing", "ly"))
         )
         owned = _SENTENCE_ENDS.re.match(view, end) and _OWNED.behind(view, name_start, 32)
-        strung = _STRUNG.re.fullmatch(text) and PLAIN_WORDS.isdisjoint(text.lower().split("-"))
         sure = value.quote in ("'", '"') or is_mixed(text) or bool(plain and (owned or strung))
     elif value.quote and link[0]:
         stated = (
@@ -85,13 +89,15 @@ def read_unassigned(page: Haystack, name_start: int, name_end: int, name: str, l
         sure = (
             len(text) > 5
             and "/" not in text
-            and (is_random(text) if level < Strength.PASSWORD else is_mixed(text))
+            and (is_random(text) if level < Strength.PASSWORD else is_mixed(text) or strung)
         )
     return page.add(value.start, end, "secret") if sure else passed
 
 
 def read_noted(page: Haystack, name_end: int) -> int | None:
     """People put a user or a remark between the name and something that can only be a password."""
+    if (announced := _ANNOUNCED.re.match(page.view, name_end)) and is_random(announced[1]):
+        return None if is_code(announced[1]) else page.add(*announced.span(1), "secret")
     if not (noted := _NOTED.re.match(page.view, max(name_end, ANSWER.end(page.view, name_end) - 1))):
         return None
     sure = _CHOSEN.re.fullmatch(noted[1]) or (_GENERATED.re.fullmatch(noted[1]) and is_random(noted[1]))

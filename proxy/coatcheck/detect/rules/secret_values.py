@@ -22,6 +22,7 @@ _PART_OF_A_PROGRAM = Pattern(
     r"/[a-z]+(?:/[a-z][\w.@-]*)+/?|[#./][a-z_-]*pass[a-z_/-]*|[A-Z]{2,}_\w+,\d+L?"
     r"|[\w./-]+\.[a-z]{1,5}[:-]\d+[:-].*"
     r"|(?:_[a-z]+){3,}|(?:[a-z]+\.){3,}(?:password|secret|key|token)"
+    r"|\d+ [+-]+"  # a file's changes, as git counts them
 )
 _SYMBOLS = Pattern(r"(?=(?:[\w ]*+[^\w ]){10})(?!.*[a-z]{5})(?=.* ).{64}")  # as WordPress makes its salts
 _SYMBOL = Pattern(r"(?:[a-z]{3,}_){3}\w{1,80}")
