@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 LONG = sys.maxsize  # in place of a size, for work that may take long however little it is given
 _LOOP_SECONDS = 0.003  # of CPU, that an exchange may spend on the event loop
-_ALONE_SECONDS = 0.01  # the same if it found the worker idle, as only one at a time can have
+_ALONE_SECONDS = 0.01  # the same if it found the worker idle, which only one at a time can do
 _LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
 _COSTLY_SECONDS = 0.05  # after so much, even recording the exchange is too much for the loop
 _QUANTUM_SECONDS = 0.005
@@ -88,7 +88,7 @@ class Work:
             return await self.run(self.attempt(size, work, *args, **kwargs))
         if not job.off_loop:
             if job.may_stay(size):
-                job.due = perf_counter() + self.loop_seconds - job.seconds()
+                job.due = job.stays_until
                 try:
                     return work(*args, **kwargs)
                 except _Interrupted:
@@ -106,6 +106,7 @@ class _Job(Meter):
         self.work = work
         self.wake: threading.Event  # set while it is the one that runs
         self.cancelled = False
+        self.stays_until = 0.0  # by the wall clock: its time on the loop cannot run out sooner
         self._steps = steps
         self._began = 0.0
         self._share_ends = math.inf  # in the work's seconds
@@ -115,8 +116,13 @@ class _Job(Meter):
 
     def may_stay(self, size: int) -> bool:
         """A caller who has work in a thread gets no time on the loop, or many requests would add up."""
-        work = self.work
-        return size < _LOOP_BYTES and self.seconds() < work.loop_seconds and work.caller not in _ring.jobs
+        return size < _LOOP_BYTES and self._has_time() and self.work.caller not in _ring.jobs
+
+    def _has_time(self) -> bool:
+        """The thread's clock takes a system call, so it is read only when the wall clock leaves a doubt."""
+        if (now := perf_counter()) >= self.stays_until:
+            self.stays_until = now + self.work.loop_seconds - self.seconds()
+        return now < self.stays_until
 
     def check(self) -> None:
         if self.off_loop:
@@ -126,8 +132,8 @@ class _Job(Meter):
             if self.seconds() > self.work.limit:
                 message = f"Inspecting the request takes over {self.work.limit:g} seconds of CPU. Send less."
                 raise Refused("too_costly", message)
-        elif (left := self.work.loop_seconds - self.seconds()) > 0:
-            self.due = perf_counter() + left  # the time went to another thread or process
+        elif self._has_time():  # the time went to another thread or process
+            self.due = self.stays_until
         else:
             raise _Interrupted
 
