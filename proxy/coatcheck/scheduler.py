@@ -49,10 +49,12 @@ class _OverShare(BaseException):
 class Work:
     """The computing that one exchange does for a caller."""
 
-    def __init__(self, caller: Hashable, limit: float = CPU_LIMIT) -> None:
+    def __init__(self, caller: Hashable, limit: float = CPU_LIMIT, *, slow: bool = False) -> None:
+        """`slow` work, such as a model's, takes too long between two ticks to ever run on the loop."""
         self.caller = caller
         self.limit = limit
         self.seconds = 0.0  # of CPU
+        self.loop_bytes = 0 if slow else _LOOP_BYTES
         self.loop_seconds = _LOOP_SECONDS
 
     def begin_alone(self) -> None:
@@ -116,7 +118,7 @@ class _Job(Meter):
 
     def may_stay(self, size: int) -> bool:
         """A caller who has work in a thread gets no time on the loop, or many requests would add up."""
-        return size < _LOOP_BYTES and self._has_time() and self.work.caller not in _ring.jobs
+        return size < self.work.loop_bytes and self._has_time() and self.work.caller not in _ring.jobs
 
     def _has_time(self) -> bool:
         """The thread's clock takes a system call, so it is read only when the wall clock leaves a doubt."""

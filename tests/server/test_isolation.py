@@ -1,6 +1,7 @@
 """One caller's costly requests hold up no other caller, stop with their clients, and have a limit."""
 
 import json
+import re
 import socket
 import sys
 import threading
@@ -12,10 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from coatcheck.detect.names import transformer
 from coatcheck.errors import Refused
 from coatcheck.masking.inspector import Inspector
 from coatcheck.meter import tick
-from coatcheck.server import body, gateway
+from coatcheck.server import body, gateway, policies
+from coatcheck.store.clients import KEY_PREFIX
 from coatcheck.wire import json as wire_json
 from tests.support.agents import API_ERRORS, tool
 from tests.support.script import Say, call
@@ -123,6 +126,44 @@ def test_a_costly_header_leaves_the_loop_too(proxy, scans):
         until(lambda: scans.in_threads(f"{ENDLESS}agent"))
         assert proxy.post(ROUTE, json=chat("Hello.")).status_code == 200
         scans.over = True
+        assert client.recv(12).endswith(b"200")
+
+
+def test_a_name_model_never_runs_on_the_loop_or_reads_a_user_agent(start, provider, monkeypatch):
+    read = {}
+
+    class Model:
+        rule = "name model"
+
+        def find(self, texts):
+            read.update({each.text: threading.current_thread().name for each in texts})
+            return [[] for _ in texts]
+
+    monkeypatch.setattr(transformer, "Transformer", lambda _: Model())
+    upstream = f"upstreams: [{{url: '{provider.url}', pass_headers: [x-title]}}]"
+    proxy = start(f"kinds: {{person: {{action: token, model: any}}}}\n{upstream}\n")
+    headers = {"user-agent": "New Agent", "x-title": "My App"}
+    assert proxy.post(ROUTE, json=chat("Good morning."), headers=headers).status_code == 200
+    assert read.keys() == {"My App", "Good morning."}
+    assert all(thread.startswith("coatcheck-work") for thread in read.values())
+
+
+def test_a_clients_policy_is_first_read_beside_other_requests(start, tmp_path, monkeypatch):
+    proxy, compile_now, began, go_on = start(), policies.Inspector, threading.Event(), threading.Event()
+    (path := tmp_path / "own.yaml").write_text("extends: default\n")
+    own, other = (
+        re.search(rf"{KEY_PREFIX}\S+", proxy.cli("clients", "add", *words).stdout)[0]
+        for words in (["own", "--policy", str(path)], ["other"])
+    )
+    monkeypatch.setattr(
+        policies, "Inspector", lambda policy: began.set() or (go_on.wait(60) and compile_now(policy))
+    )
+    with begin(proxy, chat("Hello."), own) as client:
+        assert began.wait(20)
+        try:
+            assert proxy.post(ROUTE, other, json=chat("Hello.")).status_code == 200
+        finally:
+            go_on.set()
         assert client.recv(12).endswith(b"200")
 
 

@@ -14,7 +14,6 @@ from coatcheck.masking.files import Answer, Upload, Want
 from coatcheck.masking.findings import Findings
 from coatcheck.meter import on_loop
 from coatcheck.pipeline.session import Session
-from coatcheck.scheduler import LONG
 from coatcheck.store.database import Write
 from coatcheck.store.turn import Mentions, StoredTurn, new_id
 from coatcheck.wire.walk import File
@@ -29,8 +28,6 @@ async def with_files(
 ) -> T:
     """`session.compute`, for work that masks. It runs again whenever it has met a file that was not open."""
     files = session.masker.issuer.files
-    if session.inspector.detector.slow:  # a model's own code never ticks
-        size = LONG
     while True:
         files.wanted.clear()
         result = await session.work.attempt(size + files.size, work, *args, **kwargs)

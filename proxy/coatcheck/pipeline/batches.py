@@ -71,7 +71,7 @@ class _Outgoing:
         self.ends: list[Ended] = []
 
     async def mask(self, number: int, text: bytes) -> bytes:
-        work = Work(self._errand.session.work.caller, self._errand.session.work.limit)
+        work = self._errand.incoming.caller.work(self._errand.session.work.limit)
         try:
             line = await work.compute(len(text), self._api.line, text)
             if (digest := sha256(line.custom_id.encode()).digest()[:16]) in self._seen:

@@ -16,6 +16,7 @@ from coatcheck.masking.inspector import Inspector
 from coatcheck.masking.issuer import Issuer
 from coatcheck.masking.known_set import KnownSet
 from coatcheck.masking.masker import Masker
+from coatcheck.meter import CPU_LIMIT
 from coatcheck.policy import Policy
 from coatcheck.scheduler import Work
 from coatcheck.store.store import Store
@@ -36,9 +37,9 @@ class Caller(msgspec.Struct, frozen=True):
         """The client whose tokens its values get."""
         return self.client and (self.inspector.policy.share_tokens_with or self.client)
 
-    def work(self) -> Work:
+    def work(self, limit: float = CPU_LIMIT) -> Work:
         """Its end users share its part of the processor, since it may name as many as it likes."""
-        return Work((self.client, self.credential))
+        return Work((self.client, self.credential), limit, slow=self.inspector.detector.slow)
 
     def owner(self, store: Store, user: str) -> bytes:
         return store.keys.owner(self.client, self.credential, "" if self.credential == LOCAL else user)

@@ -104,8 +104,7 @@ class Gateway:
         headers |= destination.service.read_query(scope["path"], scope["query_string"])
         caller = scope.get("caller") or await self._callers.identify(headers)  # `run` knows its own
         ended.client = caller.client
-        work = caller.work()
-        work.limit = self.settings.cpu_limit
+        work = caller.work(self.settings.cpu_limit)
         if self.in_flight == 1:
             work.begin_alone()
         self._requests.hold(ended.id, work.caller, 1)
