@@ -137,12 +137,12 @@ class Detector:
             if start >= read_to.get(rule, 0):
                 haystack.rule, haystack.label = rule.name, haystack.plain[start:end]
                 read_to[rule] = rule.read(haystack, start, end) or 0
-            if rule.fill and start >= table_end:
+            if rule.fill:
                 if haystack.settled and (_SIGNS.end(haystack.view, end), rule.kinds[0]) in haystack.settled:
                     continue  # a label with its own value after it heads no column and no record
                 if len(haystack.readers) < 2:
                     records.notice(haystack, start, end)
-                if cell := ends_a_cell(haystack.view, end):
+                if start >= table_end and (cell := ends_a_cell(haystack.view, end)):
                     table_end = tables.read(haystack, start, cell, self._described_by)
 
     def _fill(self, haystack: Haystack, start: int, end: int, label: str) -> None:

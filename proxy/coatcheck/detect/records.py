@@ -19,15 +19,18 @@ Fill = Callable[[Haystack, int, int, str], object]
 
 # Keys that say nothing of their own, and the keys of siblings that say it for them.
 _MUTE = vocabulary("""value values val number num nr content text data default string line lines plain
-    plaintext raw othr extension valuestring answer s n""").union(
+    plaintext raw othr extension valuestring answer identification s n""").union(
     phrases(
         "{parameter,output,option,meta,setting,field,string,default,current}{,_}value; plain_text; rich_text"
     )
 )
 _NAMING = tuple(
     phrases("""name; key; system; type; field; label; variable; question; title;
-    {key,parameter,output,option,meta,setting,field}{,_}{name,key}""")
+    {key,parameter,output,option,meta,setting,field}{,_}{name,key};
+    {device,document,id,identifier,contact}{,_}type; scheme{,_}name""")
 )
+# Keys that finish their parent's: `phone.national_number`, `address.lineOne`, `card.code`.
+_PARTIAL = re.compile(r"(?i:code|.*number|(?:num|nr|lines?)[\d_]*|line_?(?:one|two))\Z")
 _FLAGS = ("sensitive", "secret", "issecret", "is_secret", "secured", "masked")
 _SECRET_TYPES = vocabulary("securestring secret concealed password encrypted")
 _SECRET_PARTS = {  # a field and its value, and the keys below that record which hold nothing but secrets
@@ -150,6 +153,8 @@ def _labels(field: Field, markup: bool) -> Iterator[tuple[str, str]]:
     if markup and key:
         yield key, ""
     if not _is_mute(key) and not (key in ("Id", "ID") and holder.key.endswith(_ACCOUNTS)):
+        if holder.key and _PARTIAL.match(key):
+            yield f"{holder.key} {key}", ""
         if _last_word(holder.key) in _COLLECTIONS and holder is record and strength(key + "_secret"):
             sure = _last_word(holder.key) == "passwords"
             if _last_word(key) not in (
@@ -187,8 +192,9 @@ def _labels(field: Field, markup: bool) -> Iterator[tuple[str, str]]:
             if (above.key, key) in _IDENTIFIERS and _is_about_a_person(above):
                 yield above.key, "national_id"
             elif values.keys().isdisjoint(("name", "key")):  # as the items of `keys: […]` may have
-                yield f"{above.key} {key}" if key.lower().startswith(("num", "line")) else above.key, ""
-            break
+                yield f"{above.key} {key}" if _PARTIAL.match(key) else above.key, ""
+            if not above.parent or above.parent.values.get("type") != above.key:  # not a tagged union's tag
+                break
 
 
 def _secret_context(key: str, record: Record) -> str:

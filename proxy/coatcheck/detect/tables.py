@@ -6,6 +6,7 @@ from itertools import chain, islice, pairwise
 
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 from coatcheck.detect.rules.literals import is_random
+from coatcheck.detect.rules.names import Strength, strength
 from coatcheck.detect.span import KINDS
 from coatcheck.formats import headers
 from coatcheck.formats.cells import (
@@ -31,6 +32,8 @@ CELL_END = Pattern(
 )
 _DATA = Pattern(r"\d\d|@")
 _INSERT = Pattern(r"(?i)\(([\w\s,`\"\[\]]+)\)\s*(?:values\s*(?=\()|from stdin;\r?\n)")
+# A statement's placeholders, up to the values that a log prints for them on the next line.
+_BOUND = Pattern(r"\((?:\?|%s|\$1)[^\n]{0,2000}+\n[^\n(]{0,200}+(?=\()")
 _BARE_INSERT = Pattern(r"(?i)INSERT (?:IGNORE )?INTO [\w.`\"\[\]]{1,130} VALUES")
 _CREATE = Pattern(r"(?i)CREATE TABLE (?:IF NOT EXISTS )?(?:[\w`\"\[\]]{1,70}\.)?[`\"\[]?(\w{1,70})")
 _DEFINED = Pattern(
@@ -64,6 +67,7 @@ _COLUMNS_END = Pattern(rf"([^\[\]]{{0,4000}}+){_TO_ROWS}")
 _STRING_ITEM = Pattern(r'[ \[]*"')
 _KEY_AND_VALUE = Pattern(r"(?i)\W*key\W+value\W*")
 _THREE_LINES = Pattern(rf"(?:\n.{{0,{_MAX_HEADER}}}+){{0,3}}")
+_OTHER_SCRIPT = re.compile(r"[^\W\0-\x7f]{4,64}")
 _COLUMN = Pattern("[^,]+")
 
 
@@ -86,8 +90,8 @@ def read(haystack: Haystack, start: int, cell: re.Match[str], describe: Describe
     insert = opening >= 0 and _INSERT.re.match(view, opening, start + _MAX_HEADER)
     if insert and insert.end() > start:
         names = [name.span() for name in _COLUMN.re.finditer(view, *insert.span(1))]
-        copied = view[insert.end() : insert.end() + 1] != "("
-        rows = delimited_rows(view, insert.end(), len(view), "\t") if copied else sql_rows(view, insert.end())
+        at = _BOUND.end(view, insert.end())
+        rows = sql_rows(view, at) if view.startswith("(", at) else delimited_rows(view, at, len(view), "\t")
         return _judge(haystack, chain([names], rows), describe)
     line_end = view.find("\n", end, end + _MAX_HEADER)
     if line_end < 0 and len(view) > end + 200:
@@ -190,7 +194,7 @@ def dump_rule(describe: Describe) -> Rule:
 
 def pair_rule(describe: Describe, cue: str, before: str, after: str) -> Rule:
     """A label and its value, printed in one of the ways that the lexicon lists."""
-    pair = Pattern(rf"{before}([A-Za-z][\w .*:-]{{0,63}}){after}")
+    pair = Pattern(rf"{before}([A-Za-z][\w .*:()/#?-]{{0,63}}){after}")
 
     def read_pair(haystack: Haystack, start: int, end: int) -> int | None:
         nearby = pair.re.finditer(haystack.view, max(0, start - 80), end + 200)
@@ -215,6 +219,8 @@ def _judge(haystack: Haystack, rows: Iterator[list[Cell]], describe: Describe) -
     first = list(islice(body, _SAMPLE))
     if headers.is_header(names, [[view[start:end] for start, end in row] for row in first]) is False:
         return reached
+    # Under a key, a word in another script is mostly a message or a translation. In a column it is data.
+    passwords = {i for i, name, _ in columns if len(names) > 1 and strength(name) == Strength.PASSWORD}
     for row in chain(first, body):
         extra = max(0, len(row) - len(names))  # separators in unquoted cells, which push later cells along
         for index, name, rule in columns:
@@ -222,6 +228,9 @@ def _judge(haystack: Haystack, rows: Iterator[list[Cell]], describe: Describe) -
             for start, end in row[index : index + extra + 1 : extra or 1]:
                 if start < end and rule.fill:
                     rule.fill(haystack, start, end, name)
+        for start, end in (row[index] for index in passwords if index < len(row)):
+            if word := _OTHER_SCRIPT.fullmatch(haystack.plain, start, end):
+                haystack.add(*word.span(), "secret")
         reached = max(reached, row[-1][1])
     return reached
 

@@ -14,11 +14,12 @@ _ASSIGNMENT = Pattern(
     (?: ["']? (?:,|[ \t]|NEWLINE){1,3} \s{0,40} ["']? (?i:value|content) )?  # {"name": NAME, "value": …}
     (?: "[ ]\{ [^{}]{0,200}? \sdefault | >\s{0,40}<Value | [ ]\#?\d(?=:[ ]) )?  # Terraform, XML, "Key 2: …"
     (?: (?:[ ][\w:-]{1,30}="[^"<>\n]{0,80}"){1,4} (?=>) )?  # an element's attributes
+    (?: [ ]\([A-Za-z ]{1,20}\)(?=:[ ]) )?  # a remark: "Password (new): …"
     (?P<closer> ["'`\]*)]{0,3} ) [ \t]{0,40}
     (?: :[ ]?[A-Za-z&][\w.\[\]|&' ]{1,24}[ ](?==[ ]) | (?:string|\[\d*\])[ ]*(?==) )?  # a declared type
     (?P<sign> :{1,3}= | => | (?:\?\??|[+.]|\|\|)= | [=!]?==?
     | :-(?=\w) | (?<=\w)::(?=[ ][A-Za-z\d+/]{6,}+=*+(?!\S)) | :(?!:|//) | <- | -> | >(?:<!\[CDATA\[)? )
-    (?:\*\*)? [ \t]{0,40} (?: NEWLINE (?=["'][^\n:]*(?:\n|\Z)) )?
+    (?:\*\*)? [ \t]{0,40} (?: (?:Some|Optional)\((?=") )? (?: NEWLINE (?=["'][^\n:]*(?:\n|\Z)) )?
     """.replace("NEWLINE", NEWLINE)
 )
 _OPENER = Pattern(r"""(?:[bfruBRUNL@]{1,2}(?=["']))?("{3}(?!")|'{3}(?!')|["'`])""")
@@ -34,7 +35,7 @@ _TAG = Pattern(r"</|<br")
 ANSWER = Pattern(
     r"""\w{0,20}+"(?:,\s{0,40}|: ?\{(?:[^{}\d]|\d{1,3}[,"]){0,60}?)"(?:value|number)": ?"?"""
     r"|[A-Za-z ,'()-]{0,60}+(?:\?|\.(?=\s+[^a-z\s])) ?\r?\n\s{0,2}(?:[\[(]?\d\d?:[\d:]{2,5}[\])]? )?"
-    r"[A-Za-z][A-Za-z .]{0,24}+(?:\([\w:]{1,20}\))?: "
+    r"[A-Za-z][A-Za-z .]{0,24}+\d?(?:\([\w:]{1,20}\))?: "
     r"(?:(?i:sure|yes|yeah|ok|okay|it'?s|it is|that's|jasne|tak|prosze|juz podaje|to|ja|oui|si)[,.:]? ){0,4}"
 )
 IS = any_label("is")

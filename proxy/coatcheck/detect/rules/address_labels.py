@@ -8,7 +8,7 @@ from coatcheck.detect.rules.streets import NUMBER, POSTCODE, UNIT_WORD
 from coatcheck.detect.values import ANSWER, assigned
 
 _LABELLED = Pattern(
-    r"(?i)[a-z]{0,4}(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?:,? (?!is|to|table)[a-z]{1,18}){0,3}?"
+    r"(?i)(?:_name|[a-z]{0,4})(?:[ _-]?(?:line)?[ _]?\d(?=\W))?(?:,? (?!is|to|table)[a-z]{1,18}){0,3}?"
     r"(?:(?:(?<=zam)\.)?[\"'*]{0,2} ?[:=>|]\**|,? (?:is|to|jest|at|w|we|ist|est|es)\b:?|(?<=zam)\.|"
     r"(?<=adresem)|(?<=adres)|(?<=adresa|osoite|morada))\s{0,8}[\"']?"
 )
@@ -38,7 +38,9 @@ _STREET_FIELD = Pattern(
 )
 _WORDS_AND_NUMBERS = Pattern(r"[A-Za-z\d][A-Za-z\d\s,.'/#()-]{3,200}")
 _PROPER = Pattern(r"(?:[a-z]{1,5}\.? )?[A-Z][A-Za-z.' -]+\Z")
-_NOT_A_PLACE = Pattern(r"(?i).*(?:id|type|name|count|format|family|label|description|state|city|country)")
+_NOT_A_PLACE = Pattern(
+    r"(?i).*(?:id|type|(?<!street)(?<!street.)name|count|format|family|label|description|state|city|country)"
+)
 
 
 def _read_labelled(page: Haystack, start: int, end: int) -> int | None:

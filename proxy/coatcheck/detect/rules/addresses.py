@@ -88,7 +88,7 @@ RULES = (
     _street(
         rf"\b\d+[A-Za-z]?,? (?:[A-Za-z\d][\w'.]* ){{1,3}}{ENGLISH}\b",
         rf"(?<![Tt]op )(?!(?<=[Ii]n )(?:19|20)\d\d ){HOUSE}(?:{_COMPASS}\.? )?(?:(?:(?:{CAPITAL}\.?"
-        r"|\d{1,3}(?:st|nd|rd|th)) ){1,4}(?=[A-Z]"
+        r"|\d{1,3}(?i:st|nd|rd|th)) ){1,4}(?=[A-Z]"
         rf"|street|road|avenue)|(?:[a-z]{{3,15}} ){{1,2}})"
         rf"{ENGLISH}(?![\w(=:-])(?:\.? {_COMPASS})?",
         "«221B Baker Street, London NW1 6XE»",

@@ -21,7 +21,7 @@ OTHER_NUMBER = Pattern(
     r"|(?:\d\d? \d{3}|\d{1,3}(?:(?: \d{3})* 000)?) 000"  # a round sum
 )
 OTHER_SUBJECT = Pattern(
-    r"(?i)(?:\b|_)(?:id|ids|count|time|date|at_|order|invoice|ticket|ref|case|nip|regon|krs|pesel|imei"
+    r"(?i)(?:\b|_)(?:(?<!\bwa_)(?<!caller_)id|ids|count|time|date|at_|order|invoice|ticket|ref|case|nip|regon|krs|pesel|imei"
     r"|serial|model"
     r"|price|version|faktur\w*|zamowieni\w*|sprawy|kont[ao])(?![a-z])|[a-z]Id\b"
     r"|[,;{}]\s*[\"']?\w+[\"']?\s*[:=]"

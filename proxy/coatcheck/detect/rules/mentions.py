@@ -9,8 +9,8 @@ from coatcheck.detect.values import ANSWER, IS, value_at
 
 _ARGUMENT = Pattern(r"""["']\s*,\s*(?=["'])|\(@?(?=["'])|[ \t]*(?=["'])""")
 _SPOKEN = Pattern(
-    r"(?i)(?: (?:for|to|of|on|in|do|dla|na|fur)(?: [\w.@'\"-]{1,30}){1,4}?| api| dostepu| administratora"
-    r"| uzytkownika)?"
+    rf"(?i)(?: {any_label('for')}(?: [\w.@'\"-]{{1,30}}(?!(?<=\.) (?-i:[A-Z]))){{1,4}}?| api| dostepu"
+    r"| administratora| uzytkownika)?"
     rf"(?:'s |(?: (?:{IS}|{any_label('becomes')}|-)){{1,3}}:?\s|:(?!//))\s{{0,3}}"
 )
 _SETTER = Pattern(r"""(?i)(?:set|put|add|define|env|environ\.get|getProperty|header)\w*\( ?["'][\w.]*\Z""")
@@ -82,6 +82,7 @@ def read_unassigned(page: Haystack, name_start: int, name_end: int, name: str, l
             or name.startswith(("set", "with"))
             or (name.endswith("Password") and name[0].islower())
             or bool(listed)
+            or page.before(name_start, 1) == ":"  # a keyword in Lisp
             or view[end + 1 : end + 2] == ";"
         )
         sure = is_mixed(text) or (stated and " " not in text)
@@ -89,7 +90,7 @@ def read_unassigned(page: Haystack, name_start: int, name_end: int, name: str, l
         sure = (
             len(text) > 5
             and "/" not in text
-            and (is_random(text) if level < Strength.PASSWORD else is_mixed(text) or strung)
+            and (is_mixed(text) or strung if level == Strength.PASSWORD or name == "pw" else is_random(text))
         )
     return page.add(value.start, end, "secret") if sure else passed
 

@@ -34,7 +34,10 @@ _COMMIT = Pattern(r" [0-9a-f]{7,12}\] ")  # git prints a branch's name, then the
 _YAML_KEY = Pattern(r"(?:\A|[\n\"])( *+(?:- )?)\"?[\w.-]*\Z")
 _NO_VARIABLE = Pattern(r"(?!.*(?i:pass|pwd|secret|token|key|cred|auth))[A-Za-z][\w -]*[\w!?]")
 _IN_BRACES = Pattern(r"[a-z][a-z -]{1,80}[a-z](?= ?[,}])")
-_PASSPHRASE = Pattern(r"(?:[a-z]+(?: [a-z]+){2,23}|(?:[A-Za-z]+ ){1,3}\d{2,6}[!?]?)(?=[ \t]*(?:\r?\n|\Z))")
+_PASSPHRASE = Pattern(
+    r"(?:[a-z]+(?: [a-z]+){2,23}|(?:[A-Za-z]+ ){1,3}\d{2,6}[!?]?)(?=[ \t]*(?:\r?\n|\Z))"
+    r"|\d{4}(?: \d{4}){1,7}\b"
+)
 # The next line sets a variable too, so the words after the first are not a command.
 _DOTENV_WORDS = Pattern(r'(?<=\w=)[\w!@%^*.]+(?: \w[\w!@%^*.]*){1,8}(?=(?:\r?\n(?: +- )?|",\s*")[A-Z_]+=)')
 _SCHEME = Pattern(r"(?i)(?:bearer|basic|token) +")

@@ -30,6 +30,7 @@ _MIXED = Pattern(r"(?!0x|.*_.*_|[*&@][a-z_]+\W*\Z|.*%s)(?=.*[A-Za-z]).*[\d!@#$%^
 _SETTING = Pattern(r"[a-z]+(?:[-_][a-z\d]{1,8})+|(?!\d{6}\Z)[\d.]+")
 _LOG_START = Pattern(r"(?: *L?\d{1,6}(?:\t|: ?| ?\| ?))?+(?![+>-]?\s)(?:[^()]|\([^()]*\))*+")
 _LOG_REST = Pattern(r", [\w.-]+=(?:[^()\r\n]|\([^()\n]*\))*+(?<![,\\])(?:[\r\n]|\Z)")
+_LOGGED_OBJECT = Pattern(r"\b(?:TRACE|DEBUG|INFO|WARN|ERROR)[ \]][^\"'(]*\b[A-Z]\w*\((?:\w+=|\Z)")
 DESCRIPTIVE = vocabulary("""wrong incorrect invalid valid correct expired missing weak strong long short
     set reset changed used needed encrypted stored provided given specified ignored supplied safe secure
     blank bad good ok fine here there it that mandatory disabled enabled present available known lost saved
@@ -79,11 +80,12 @@ def is_literal(text: str, name: str, level: Strength) -> bool:
 
 
 def _is_logged(page: Haystack, name_start: int, value: Value) -> bool:
-    """A call's arguments stand in brackets or on an indented line. A log's `a=1, b=2` does neither."""
-    return bool(
-        _LOG_REST.re.match(page.view, value.end, value.end + 400)
-        and _LOG_START.re.fullmatch(page.before(name_start, 400).rpartition("\n")[2])
-        and not _SPEAKS_OF_SECRETS.re.search(page.view, value.start, value.end)
+    """A call's arguments stand in brackets or on an indented line. A log's `a=1, b=2` does neither,
+    unless it is an object that was printed after the line's level."""
+    line = page.before(name_start, 400).rpartition("\n")[2]
+    listed = _LOG_REST.re.match(page.view, value.end, value.end + 400) and _LOG_START.re.fullmatch(line)
+    return bool(listed or _LOGGED_OBJECT.re.search(line)) and not _SPEAKS_OF_SECRETS.re.search(
+        page.view, value.start, value.end
     )
 
 

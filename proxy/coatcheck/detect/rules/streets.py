@@ -88,4 +88,5 @@ POSTCODE = (
 _NOT_A_TOWN = r"(?!(?:C\.?P|NIP|PESEL|REGON|KRS|Tel|TEL|Phone|Mobile|Fax|E-?mail|I|The|Please|Thanks?)\b)"
 TOWN_WORD = rf"{_NOT_A_TOWN}(?:St\. )?{CAPITAL}(?![\w@:'-])"
 TOWN = rf"{TOWN_WORD}(?: (?:{_PARTICLE} ){{0,2}}{TOWN_WORD}){{0,3}}"
-GAP = rf"(?:,? ?{NEWLINE}(?:[,>] ?)?| ?\.?\\{{0,2}},,? ?| [\x1a-] | {{1,2}})"  # iCalendar escapes a comma
+_BREAK = rf"(?:{NEWLINE}|<(?:br|BR) ?/?>(?:{NEWLINE})?)"
+GAP = rf"(?:,? ?{_BREAK}(?:[,>] ?)?| ?\.?\\{{0,2}},,? ?| [\x1a-] | {{1,2}})"  # iCalendar escapes a comma
