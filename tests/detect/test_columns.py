@@ -136,3 +136,16 @@ def test_a_marking_in_one_row_seals_as_it_does_in_a_short_table(monkeypatch):
 def test_serial_numbers_that_pass_a_checksum_by_chance_settle_nothing(monkeypatch):
     rows = [{"order": 4_000_000_000_000_000 + 37 * n, "mail": f"a{n}@corp.test"} for n in range(300)]
     assert len(compare(monkeypatch, delimited(rows))[0]) < 350
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_settled_columns_name_still_counts_inside_another_name(monkeypatch, layout):
+    rows = [{"id": n, "old_password": "otter" * (n == 200), "password": password(n)} for n in range(300)]
+    assert "otter" in compare(monkeypatch, LAYOUTS[layout](rows))[0]
+
+
+@pytest.mark.parametrize("layout", ["json", "envelope", "json in a string", "json lines"])
+def test_a_settled_columns_name_still_counts_as_a_value(monkeypatch, layout):
+    rows = [{"password": password(n), "field": "plan", "value": "gold"} for n in range(300)]
+    rows[200] |= {"field": "password", "value": "otter"}
+    assert "otter" in compare(monkeypatch, LAYOUTS[layout](rows))[0]

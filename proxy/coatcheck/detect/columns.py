@@ -64,7 +64,6 @@ class _Table:
         self._sample = sample
         self._opening = sample.end(sample.rows[0])  # a header or a parent's key, and a row
         self.settled: list[Settled] = []
-        self._labels = dict.fromkeys(sample.labels, True)  # whether only settled columns have each
         self._view, quote, row = sample.view, sample.quote, ""
         stops = re.escape("".join({joint[:1] for joint in sample.joints}) + quote + "\r\n")
         columns = list(zip(*sample.rows, strict=True))
@@ -75,16 +74,19 @@ class _Table:
             not own and any(map(_LONG_NUMBER.fullmatch, cells))
             for own, cells in zip(judged, texts, strict=True)
         ]
-        joints = list(map(re.escape, sample.joints))
+        joints, needed = list(map(re.escape, sample.joints)), set[str]()
         for index, (own, label) in enumerate(zip(judged, sample.labels, strict=True)):
             if own and not (own.kind == "email" and any(bare[max(0, index - 1) : index + 2])):
                 self.settled.append(own)
                 pattern = own.pattern
             else:
-                pattern, self._labels[label] = unsettled(texts[index], quote, stops), False
+                needed.add(label)
+                pattern = unsettled(texts[index], quote, stops)
                 pattern = pattern if sample.headed else f"{FLAT_LIST}|{pattern}"
             row += f"{joints[index]} *+(?>(?:{pattern}) *+(?={joints[(index + 1) % len(joints)]}))"
         self._rows = re.compile(row).finditer
+        named = zip(sample.names, sample.labels, strict=False)
+        self._spare_labels = [(cell, label) for cell, label in named if label not in needed]
 
     def read(self, search: Search, text: str, start: int) -> Iterator[Span]:
         """The values from `start` on, where a row ends."""
@@ -143,11 +145,14 @@ class _Table:
                 yield replace(span, start=first, end=last)
 
     def _unlabelled(self, search: Search, text: str) -> list[Span]:
-        """Search without the names of the settled columns, which would lead rules to each cell."""
-        for label in (label for label, settled in self._labels.items() if settled and label):
-            text = text.replace(
-                label, re.sub(r"\\+u....|\w", _crossed_out, label), 1 if self._sample.headed else -1
-            )
+        """Search without the names of the settled columns, which would lead rules to each cell.
+        The same word in another name, or as a value, stays."""
+        for (start, end), label in self._spare_labels:
+            crossed = re.sub(r"\\+u....|\w", _crossed_out, label)
+            if self._sample.headed:
+                text = text[:start] + crossed + text[end:]
+            else:
+                text = text.replace(f"{label}:", f"{crossed}:")
         return search(text)
 
 

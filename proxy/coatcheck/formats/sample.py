@@ -26,6 +26,7 @@ class Sample(NamedTuple):
     joints: tuple[str, ...]  # what stands before each cell, without the quotes and spaces next to cells
     labels: list[str]  # of each column, as the text spells them
     headed: bool  # whether they stand only once, in a header
+    names: list[Cell]  # where they first stand, if the columns have any
     after: list[Cell]  # a row that follows those
 
     def end(self, row: list[Cell]) -> int:
@@ -67,7 +68,7 @@ def first_rows(text: str, most: int) -> Sample | None:
         return None
     alike = [row for row, own in zip(rows[1:], joined, strict=False) if own == usual]
     labels = [text[start:end] for start, end in names] or [""] * len(usual)
-    return Sample(at_depth(text, depth), quote, alike, usual, labels, not keyed, rows[-1])
+    return Sample(at_depth(text, depth), quote, alike, usual, labels, not keyed, names, rows[-1])
 
 
 def _records(text: str, most: int) -> tuple[list[Cell], list[list[Cell]]]:
