@@ -15,6 +15,7 @@ CARD_CODE = "card_code"  # the kind that is never stored, nor hashed into anythi
 TICKET = re.compile(r"-([2-7][a-z2-7]{11})(_[a-z2-7]{4})?")
 TOKEN = re.compile(r"\w+" + TICKET.pattern)
 TICKET_LENGTH = 12  # without a suffix
+_BARE_TICKET = re.compile(r"[2-7](?=[a-z2-7]{11})")
 
 
 class Value(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -56,6 +57,12 @@ def whole(token: str) -> str:
 def tickets(text: str) -> set[str]:
     """Every ticket that `text` may hold. What looks like a suffix can also be plain text."""
     return {found for base, suffix in TICKET.findall(text) for found in (base, base + suffix)}
+
+
+def bare_tickets(text: str) -> list[str]:
+    """Every ticket, without its suffix, that may be left in `text` of a token that lost its case or dash."""
+    text = text.lower()
+    return [text[match.start() : match.start() + TICKET_LENGTH] for match in _BARE_TICKET.finditer(text)]
 
 
 def places(text: str, prefixes: Sequence[str]) -> list[tuple[int, int]]:

@@ -61,6 +61,15 @@ def test_only_values_that_the_model_has_seen_get_a_row(given, provider, start, a
     assert provider.is_append_only()
 
 
+@pytest.mark.parametrize("column", ["upper(email)", "replace(phone, '-', '')"])
+def test_a_token_that_a_query_has_damaged_reaches_no_tool(given, provider, column):
+    def use_cell(seen):
+        return call("use", value=seen.results[-1].split('"')[-2])
+
+    assert given(read(column, 77), use_cell, Say("No.")).got.calls == []
+    assert "damaged copy" in provider.last.results[-1]
+
+
 def test_a_request_that_is_sent_again_adds_no_rows(given, start):
     agent = given(on=(proxy := start()))
     del agent.history[-1]

@@ -18,7 +18,6 @@ from coatcheck.tokens import TICKET, Value
 from coatcheck.wire.call import Call
 
 _ESCAPED_ASCII = re.compile(r"\\u00(2[dD]|3[0-9]|5[fF]|6[1-9a-fA-F]|7[0-9aA])")
-_BARE_TICKET = re.compile(r"[2-7](?=[a-z2-7]{11})")
 _ANY_DASH = re.compile(
     r"(?:\\*[-_\u2010-\u2015]|%2d|\\+u(?:002d|201[0-5])|&#45;)(?=([2-7][a-z2-7]{3,11})(?![a-z0-9]))"
 )
@@ -188,11 +187,10 @@ class Finder:
         """The issued token, if any, that `text` holds cut short, misspelt, in capitals or with no prefix."""
         if not self._context.issued and not self._context.values:
             return None
-        text = text.lower()
-        for match in _BARE_TICKET.finditer(text):
-            if token := self._by_base.get(text[match.start() : match.start() + 12]):
+        for base in tokens.bare_tickets(text):
+            if token := self._by_base.get(base):
                 return token
-        for word in set(self._prefixed.findall(text)):
+        for word in set(self._prefixed.findall(text.lower())):
             if word in self._context.typed or (word.isalpha() and len(word) not in range(11, 14)):
                 continue
             for base, token in self._by_base.items():

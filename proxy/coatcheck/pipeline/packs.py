@@ -45,9 +45,10 @@ async def searches(session: Session, conversation: str, names: Iterable[str]) ->
 
 
 async def unpack_read(session: Session, names: Iterable[str], answer: str) -> None:
-    """Take the values whose tokens stand in an answer to the model out of these packs."""
-    tickets = tokens.tickets(answer)
+    """Take the values whose tokens stand in an answer to the model out of these packs. A query may
+    have damaged a token, and the gate refuses such a copy only if it knows the token."""
+    tickets = set(tokens.bare_tickets(answer))
     for name in names if tickets else ():
         if pack := await session.store.vault.pack(session.owner, name):
-            values = await session.compute(pack.size(), pack.with_tickets, tickets)
+            values = await session.compute(pack.size(), pack.in_any_spelling, tickets)
             session.masker.packs.note_read(name, values)

@@ -6,7 +6,7 @@ A table can hold a million values, of which the model reads a few. Only those ge
 from collections.abc import Container, Iterable
 
 from coatcheck.compressed import Compressed
-from coatcheck.tokens import Value, ticket
+from coatcheck.tokens import TICKET_LENGTH, Value, ticket
 
 PREFIX = "p-"  # of a pack's name in the vault. A ticket starts with a digit
 
@@ -19,3 +19,6 @@ class Pack(Compressed[Value]):
 
     def with_tickets(self, tickets: Container[str]) -> list[Value]:
         return [value for value in self if ticket(value.token) in tickets]
+
+    def in_any_spelling(self, bare_tickets: Container[str]) -> list[Value]:
+        return [value for value in self if ticket(value.token)[:TICKET_LENGTH] in bare_tickets]
