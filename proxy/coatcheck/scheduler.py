@@ -31,7 +31,6 @@ _LOOP_BYTES = 32 << 10  # more text than this may take too long between two tick
 _COSTLY_SECONDS = 0.05  # after so much, even recording the exchange is too much for the loop
 _QUANTUM_SECONDS = 0.005
 _STUCK_SECONDS = 0.2
-_LAST_SHARE_SECONDS = 0.1
 # The event loop waits this long for the interpreter's lock after each of its system calls. Python's
 # own 5 ms would add a quarter of a second to a small request.
 _SWITCH_SECONDS = 0.0001
@@ -140,12 +139,12 @@ class _Job(Meter):
             raise _Interrupted
 
     def within_share(self, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
-        """Past half of the limit a share is tiny, so that time is left to send the request without its
-        costly texts."""
+        """Past half of the limit a share is tiny, and shrinks with what remains, so that time is left to
+        send the request without its costly texts."""
         if not self.off_loop:
             return scan(*args, **kwargs)
         spent, limit = self.seconds(), self.work.limit
-        self._share_ends = spent + (limit / 6 if spent < limit / 2 else _LAST_SHARE_SECONDS)
+        self._share_ends = spent + (limit / 6 if spent < limit / 2 else (limit - spent) / 300)
         try:
             return scan(*args, **kwargs)
         except _OverShare:
@@ -185,6 +184,7 @@ class _Job(Meter):
         _ring.join(self)
         try:
             step = asyncio.get_running_loop().run_in_executor(_ring.threads, self.step_off_loop)
+            step.add_done_callback(asyncio.Future.exception)  # or asyncio logs it, once nobody waits
             return await asyncio.shield(step)  # so that the thread always starts, and closes the coroutine
         except BaseException:
             _ring.cancel(self)

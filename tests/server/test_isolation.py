@@ -1,5 +1,7 @@
 """One caller's costly requests hold up no other caller, stop with their clients, and have a limit."""
 
+import asyncio
+import gc
 import json
 import re
 import socket
@@ -17,6 +19,7 @@ from coatcheck.detect.names import transformer
 from coatcheck.errors import Refused
 from coatcheck.masking.inspector import Inspector
 from coatcheck.meter import tick
+from coatcheck.scheduler import LONG, Work
 from coatcheck.server import body, gateway, policies
 from coatcheck.store.clients import KEY_PREFIX
 from coatcheck.wire import json as wire_json
@@ -208,6 +211,28 @@ def test_a_text_past_the_limit_is_refused_once_and_then_withheld(start, make_age
     assert "withheld a text that took too long" in provider.last.text
     assert ENDLESS not in provider.everything
     assert provider.is_append_only()
+
+
+def test_a_conversation_goes_on_after_many_costly_texts(start, make_agent, provider, scans):
+    agent = make_agent("chat", False, on=start(cpu_limit=1), tools=[tool("read")])
+    provider.will(Say(calls=[("read", {})] * 12))
+    agent.say("Read them.")
+    with pytest.raises(API_ERRORS, match="too long to inspect"):
+        agent.answer(*(f"{ENDLESS}{number}" for number in range(12)))
+    assert agent.say("Go on.").text == "ok"
+
+
+def test_work_that_is_cancelled_logs_nothing(scans, caplog):
+    async def cancel():
+        task = asyncio.create_task(Work("caller").compute(LONG, scans.spin, ENDLESS))
+        await asyncio.to_thread(until, lambda: scans.running)
+        task.cancel()
+        await asyncio.to_thread(until, lambda: not scans.running)
+        await asyncio.sleep(0.05)
+
+    asyncio.run(cancel())
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 def test_a_request_past_the_limit_is_refused(start, provider, scans):
