@@ -11,7 +11,7 @@ from coatcheck.server import upkeep
 from coatcheck.store import calendar, clock
 from tests.audit.traffic import TOOLS, spaced
 from tests.support.script import Say, call
-from tests.support.values import card, orders, orders_json, pesel, token
+from tests.support.values import card, orders, orders_json, password, pesel, token
 
 NAME = "Zenobia Wrzos"  # which the default policy does not find
 
@@ -175,3 +175,16 @@ def test_retention_runs_by_itself_and_counts_from_the_last_use(desk, provider, m
     assert desk.run("audit", "show", desk.ids()[-1], "--body", "0").stdout_bytes == provider.last.raw
     assert "retention" in desk.run("audit", "actions").stdout
     desk.run("audit", "verify")
+
+
+def test_a_value_that_left_the_vault_stays_known_while_the_history_holds_it(desk, provider):
+    desk = desk()
+    agent = desk.agent()
+    agent.say(f"password: {password()}")
+    name = token(provider.last.text, "secret")
+    desk.run("forget", password())
+    desk.proxy.restart()
+    agent.say("Go on.")
+    desk.run("reveal", name, code=1)
+    agent.say(f"Try {password()} again.")
+    assert f"Try {name} again." in provider.last.text

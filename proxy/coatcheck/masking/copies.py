@@ -36,9 +36,11 @@ class ClientCopies(msgspec.Struct, frozen=True):
                 masked.append(masker.mask(given.messages, self.api.layout(given.field), place)[0])
         return masked
 
-    def redacted(self, masker: Masker) -> dict[str, Value]:
-        """The values that earlier turns lost to redaction, by ticket. They are stored nowhere."""
-        issuer = masker.issuer.apart()
-        self.mask_again(Masker(issuer), lambda turn: UNSTORED in turn.mentions.known)
+    def unstored(self, masker: Masker, lost: set[str]) -> dict[str, Value]:
+        """By ticket, the known values that only these copies hold: the redacted ones, and those that the
+        vault has `lost`. They stay out of it."""
+        issuer, wanted = masker.issuer.apart(), {UNSTORED, *lost}
+        self.mask_again(Masker(issuer), lambda turn: not wanted.isdisjoint(turn.mentions.known))
         found = {tokens.ticket(value.token): value for value in issuer.found.values()}
-        return {t: v for t, v in found.items() if issuer.inspector.action(v.kind) in ("redact", "block")}
+        action = issuer.inspector.action
+        return {t: v for t, v in found.items() if t in lost or action(v.kind) in ("redact", "block")}

@@ -59,7 +59,7 @@ async def _record_file(errand: Errand, given: Upload, content: Spool | None) -> 
     """Mask the file's name, and into `content` the file itself. The audit log keeps the name with the text,
     or with a digest of what is not text."""
     session, found = errand.session, None
-    await values.learn(session, "", set(), {}, 0)
+    await values.learn(session, {}, 0)
     place = Place("the file's name", sealing=False)
     name, in_name = await with_files(
         session, given.content.size, session.masker.mask, given.name, TEXT, place

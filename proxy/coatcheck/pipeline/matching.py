@@ -35,9 +35,12 @@ async def match_and_mask(session: Session, setup: Setup) -> tuple[Masked, list[W
 
         typed = await session.store.vault.get(session.owner, scan.typed_tickets())
         known = _known_tickets(match)
-        redacted = await _redacted(session, setup, match) if UNSTORED in known else {}
-        packed = packs.named_by(match.history.everything(()))
-        await values.learn(session, match.conversation, known - {UNSTORED}, typed | redacted, size, packed)
+        own, lost = await values.of_conversation(session, match.conversation, known - {UNSTORED})
+        unstored = await _unstored(session, setup, match, lost) if lost or UNSTORED in known else {}
+        packed = await packs.searches(
+            session, match.conversation, packs.named_by(match.history.everything(()))
+        )
+        await values.learn(session, typed | unstored, size, own, packed)
         received = await _received(session, setup, match)
         from_vault = FromVault(typed, parts.echoes(received))
 
@@ -87,9 +90,9 @@ def _copies(setup: Setup, match: Match) -> ClientCopies:
     return ClientCopies(setup.api, head, setup.request.turns, match.hashes.sizes, match.history)
 
 
-async def _redacted(session: Session, setup: Setup, match: Match) -> dict[str, Value]:
+async def _unstored(session: Session, setup: Setup, match: Match, lost: set[str]) -> dict[str, Value]:
     size = sum(match.head.sizes) + sum(match.hashes.sizes)
-    return await with_files(session, size, _copies(setup, match).redacted, session.masker)
+    return await with_files(session, size, _copies(setup, match).unstored, session.masker, lost)
 
 
 async def _recheck(session: Session, match: Match, stale: list[Stale]) -> tuple[Match, list[Findings]]:

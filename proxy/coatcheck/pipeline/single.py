@@ -80,7 +80,7 @@ class SingleRound:
             session, size, masker.scan, incoming.request.params, api.params_layout, _INPUT
         )
         typed = await vault.get(session.owner, scanned.findings.typed_tickets())
-        await values.learn(session, "", set(), typed, size)
+        await values.learn(session, typed, size)
         params, found = await with_files(session, size, masker.finish, scanned, echoes)
         if not api.seals and any(value.kind == "confidential" for value in found.values.values()):
             message = "The input is marked confidential, and a sealed text has no meaning to embed."

@@ -25,7 +25,7 @@ async def mask_file(session: Session, data: bytes, name: str) -> tuple[str | byt
     layout = attached("a file", "text", {"data": ID}, False, part["data"], name)
     scanned = await with_files(session, len(data), masker.scan, part, layout, _PLACE)
     typed = await session.store.vault.get(session.owner, scanned.findings.typed_tickets())
-    await values.learn(session, "", set(), typed, len(data))
+    await values.learn(session, typed, len(data))
     masked, found = await with_files(session, len(data), masker.finish, scanned)
     if found.objections:
         raise found.objections[0].refusal

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from coatcheck.detect import Known
 from coatcheck.masking import parts
 from coatcheck.masking.copies import ClientCopies
 from coatcheck.masking.findings import becomes_known
 from coatcheck.masking.issuer import check_collision
 from coatcheck.masking.known_set import KnownSet
-from coatcheck.pipeline import packs
 from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.session import Session
 from coatcheck.store import clock
@@ -22,26 +22,19 @@ _NOTHING = KnownSet()
 
 async def learn(
     session: Session,
-    conversation: str,
-    tickets: set[str],
     typed: Mapping[str, Value],
     size: int,
-    packed: Sequence[str] = (),
+    own: KnownSet = _NOTHING,
+    packed: Sequence[Known] = (),
 ) -> None:
-    """Teach the masker the known values: a conversation's, by their tickets or `packed`, those behind the
+    """Teach the masker the known values: a conversation's `own` and `packed` ones, those behind the
     tokens that are `typed` in its `size` bytes of new text, and those that were restored for this owner:
     into a call in the last day, or ever into prose. So too those that this process has redacted for them."""
-    own = await _of_conversation(session, conversation, tickets) if tickets else _NOTHING
     recent = await _recent(session)
     redacted = await _redacted(session) if session.inspector.unstored else _NOTHING
     values = {**own.newest, **typed, **recent.newest, **redacted.newest}.values()
     size += session.masker.issuer.files.size
-    searches = [
-        own.search,
-        recent.search,
-        redacted.search,
-        *await packs.searches(session, conversation, packed),
-    ]
+    searches = [own.search, recent.search, redacted.search, *packed]
     await session.compute(size, session.masker.learn, values, filter(None, searches))
 
 
@@ -85,13 +78,20 @@ async def new_values(session: Session) -> list[Write]:
     return [vault.put(owner, new), vault.touch(owner, stored)]
 
 
-async def _of_conversation(session: Session, conversation: str, tickets: set[str]) -> KnownSet:
+async def of_conversation(
+    session: Session, conversation: str, tickets: set[str]
+) -> tuple[KnownSet, set[str]]:
+    """Its known values, and the tickets of those that the vault has lost to retention or erasure."""
+    if not tickets:
+        return _NOTHING, set()
     key = session.owner, session.policy.fingerprint, conversation
     own = session.caches.known.get(key, _NOTHING)
-    if (held := own.tickets()) != tickets:
-        own = await _with_loaded(session, own if held < tickets else _NOTHING, tickets, ())
-        session.caches.known.put(key, own)
-    return own
+    if (held := own.tickets()) == tickets:
+        return own, set()
+    own = await _with_loaded(session, own if held < tickets else _NOTHING, tickets, ())
+    session.caches.known.put(key, own)
+    absent = tickets - own.tickets()  # also those that policy no longer hides
+    return own, absent.difference(await session.store.vault.get(session.owner, absent))
 
 
 async def _recent(session: Session) -> KnownSet:
