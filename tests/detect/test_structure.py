@@ -179,3 +179,18 @@ def test_file(example):
     if text.count("\n") > 1:
         grepped = "".join(f"a/b.txt:{n}:{line}" for n, line in enumerate(text.splitlines(True), 1))
         assert {span.canonical for span in detector().scan(grepped)} == found
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "klucz API: «Otter9fjord»",
+        "Hasło tymczasowe: «Otter9fjord»",
+        "access code: «Otter9fjord»",
+        "Unseal key: «Otter9fjord»",
+        "acct_nbr: «62817740331»",
+        "from_number: «5512883421»",
+    ],
+)
+def test_a_label_of_several_words_is_read_whole(field):
+    check(field)

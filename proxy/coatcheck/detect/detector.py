@@ -134,7 +134,7 @@ class Detector:
         read_to: dict[Rule, int] = {}
         table_end, ends_a_cell = 0, tables.CELL_END.re.match
         for rule, start, end in self._words.cues(haystack.view):
-            if start >= read_to.get(rule, 0):
+            if end > read_to.get(rule, 0):  # so `access code` is read after `access`
                 haystack.rule, haystack.label = rule.name, haystack.plain[start:end]
                 read_to[rule] = rule.read(haystack, start, end) or 0
             if rule.fill:
