@@ -128,11 +128,11 @@ class _Job(Meter):
     def check(self) -> None:
         if self.off_loop:
             _ring.rotate(self)
-            if self.seconds() > self._share_ends:
-                raise _OverShare
             if self.seconds() > self.work.limit:
                 message = f"Inspecting the request takes over {self.work.limit:g} seconds of CPU. Send less."
                 raise Refused("too_costly", message)
+            if self.seconds() > self._share_ends:
+                raise _OverShare
         elif self._has_time():  # the time went to another thread or process
             self.due = self.stays_until
         else:
@@ -144,7 +144,7 @@ class _Job(Meter):
         if not self.off_loop:
             return scan(*args, **kwargs)
         spent, limit = self.seconds(), self.work.limit
-        self._share_ends = spent + (limit / 6 if spent < limit / 2 else (limit - spent) / 300)
+        self._share_ends = spent + (limit / 4 if spent < limit / 2 else (limit - spent) / 300)
         try:
             return scan(*args, **kwargs)
         except _OverShare:

@@ -51,7 +51,7 @@ def check_base_url(_context: click.Context, _option: click.Parameter, url: str |
     type=Number(0.01),
     default=CPU_LIMIT,
     show_default=True,
-    help="Seconds of CPU that one request may take. One text in it may take a sixth.",
+    help="Seconds of CPU that one request may take. One text in it may take a quarter.",
 )
 @option(
     "--keepalive",
