@@ -211,6 +211,7 @@ def test_a_phone_number_is_masked_without_its_country_code_too(proxy, provider):
         ("Please enter the password for staging.", "Sure, it is Tr0ub4dor&3.", "Sure, it is secret."),
         ("I need:\n- your phone number\n- the **CVV**", "601 234 567 and 737", "phone and card_code"),
         ("What is your API key?", "abcd1234efgh", "secret"),
+        ("What is your password?", "Tr0ub4dor&3; thanks", "secret; thanks"),
         ("What is your password?", "No.", None),
         ("What is your password?", "I do not remember it", None),
         ("What password hash do you use?", "argon2", None),

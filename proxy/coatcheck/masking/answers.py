@@ -22,7 +22,7 @@ _PHRASE_END = re.compile(
     r"|is|do|i|oraz|lub|dla|z|aby)\b)"
 )
 _LAST_WORD = re.compile(r"(?:\w+ )?\w*$")
-_VALUE = re.compile(r"(?<!\S)(?:[+(]?\d[\d ()./-]+\d|(?=\S*[\d@#$%^&*])\S{3,}?)(?=[.,]?(?:\s|$))")
+_VALUE = re.compile(r"(?<!\S)(?:[+(]?\d[\d ()./-]+\d|(?=\S*[\d@#$%^&*])\S{3,}?)(?=[.,;]?(?:\s|$))")
 _NO_VALUE = re.compile(
     r"(?i)(?:yes|no|nope|ok|okay|sure|why|what|skip|cancel|stop|continue|done|thanks|sorry|help|wait|forgot"
     r"|none|null|error|tak|nie|dlaczego|anuluj)?\W*"
