@@ -25,8 +25,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 LONG = sys.maxsize  # in place of a size, for work that may take long however little it is given
-_LOOP_SECONDS = 0.003  # of CPU, that an exchange may spend on the event loop
-_ALONE_SECONDS = 0.01  # the same if it found the worker idle, which only one at a time can do
+_LOOP_SECONDS = 0.01  # of CPU, that an exchange may spend on the event loop: enough for an agent's turn
 _LOOP_BYTES = 32 << 10  # more text than this may take too long between two ticks
 _COSTLY_SECONDS = 0.05  # after so much, even recording the exchange is too much for the loop
 _QUANTUM_SECONDS = 0.005
@@ -54,10 +53,11 @@ class Work:
         self.limit = limit
         self.seconds = 0.0  # of CPU
         self.loop_bytes = 0 if slow else _LOOP_BYTES
-        self.loop_seconds = _LOOP_SECONDS
 
-    def begin_alone(self) -> None:
-        self.loop_seconds = _ALONE_SECONDS
+    async def stagger(self) -> None:
+        """Lets one of a caller's exchanges go on in each pass of the event loop, or their times add up."""
+        async with self.at_most(1, "start"):
+            await asyncio.sleep(0)
 
     def at_most(self, count: int, what: str) -> asyncio.Semaphore:
         """What all this caller's exchanges hold to do `what`, so that others queue behind only `count`."""
@@ -122,7 +122,7 @@ class _Job(Meter):
     def _has_time(self) -> bool:
         """The thread's clock takes a system call, so it is read only when the wall clock leaves a doubt."""
         if (now := perf_counter()) >= self.stays_until:
-            self.stays_until = now + self.work.loop_seconds - self.seconds()
+            self.stays_until = now + _LOOP_SECONDS - self.seconds()
         return now < self.stays_until
 
     def check(self) -> None:

@@ -105,8 +105,6 @@ class Gateway:
         caller = scope.get("caller") or await self._callers.identify(headers)  # `run` knows its own
         ended.client = caller.client
         work = caller.work(self.settings.cpu_limit)
-        if self.in_flight == 1:
-            work.begin_alone()
         self._requests.hold(ended.id, work.caller, 1)
         hold = partial(self._memory.hold, ended.id, work.caller)
         # Even an empty body is read, or its end would look like a hang-up.
@@ -115,6 +113,8 @@ class Gateway:
         raw = raw if has_body else b""
         api = endpoint.api.spoken(headers) if endpoint.errand else endpoint.api
         path = scope["path_params"]
+        if self.in_flight > 1:
+            await work.stagger()
         request = await work.attempt(
             len(raw) // _PARSED_FASTER, lambda: api.parse(body.parse(raw) if has_body else {}, path)
         )
