@@ -13,7 +13,7 @@ import threading
 import types
 from collections import OrderedDict, deque
 from collections.abc import Callable, Coroutine, Generator, Hashable
-from time import perf_counter, thread_time
+from time import perf_counter, process_time, sleep, thread_time
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
@@ -216,6 +216,7 @@ class _Ring:
         self._running: _Job | None = None
         self._since = 0.0
         self._usual_switch = 0.0
+        self._quantum = _QUANTUM_SECONDS
 
     def join(self, job: _Job) -> None:
         job.wake = threading.Event()
@@ -234,15 +235,24 @@ class _Ring:
             with self._lock:  # the one that runs may be in a long call, or wait for this one's lock
                 if self._running and perf_counter() > self._since + _STUCK_SECONDS:
                     self._run_next(self._running)
-        job.due = perf_counter() + _QUANTUM_SECONDS
+        job.due = perf_counter() + self._quantum
         if job.cancelled:
             raise _Interrupted
 
     def rotate(self, job: _Job) -> None:
+        self._give_way()
         with self._lock:
             if job is self._running:
                 self._run_next(job)
         self.wait(job)
+
+    def _give_way(self) -> None:
+        """Work that drops the interpreter's lock for moments, as RE2 does, has it back before the event loop
+        wakes, whose wait then starts again. So it sleeps, and the sooner again if others used that time."""
+        others = process_time() - thread_time()
+        sleep(_SWITCH_SECONDS)
+        used = process_time() - thread_time() - others > _SWITCH_SECONDS / 4
+        self._quantum = _SWITCH_SECONDS if used else min(2 * self._quantum, _QUANTUM_SECONDS)
 
     def cancel(self, job: _Job) -> None:
         job.cancelled = True
