@@ -89,7 +89,7 @@ def test_a_small_request_stays_on_the_loop(proxy, scans):
     until(stays)  # the first ones compile patterns
 
 
-@pytest.mark.parametrize("key", ["sk-other", "sk-heavy"])
+@pytest.mark.parametrize("key", ["sk-light", "sk-heavy"])
 def test_requests_are_answered_beside_endless_ones_which_stop_with_their_clients(proxy, provider, scans, key):
     texts = [f"{ENDLESS}{number}" for number in range(12)]
     with ExitStack() as stack:
@@ -179,7 +179,7 @@ def test_callers_share_the_processor_however_many_requests_each_has(proxy, scans
     many, one = [f"{ENDLESS}{number}" for number in range(20)], f"{ENDLESS}alone"
     with ExitStack() as stack:
         for text in (*many, one):
-            stack.enter_context(begin(proxy, chat(text), "sk-other" if text == one else "sk-heavy"))
+            stack.enter_context(begin(proxy, chat(text), "sk-light" if text == one else "sk-heavy"))
         until(lambda: scans.in_threads(*many, one))
         for _ in range(2):
             scans.passes.clear()
@@ -195,7 +195,7 @@ def test_work_that_starts_again_in_a_thread_sends_the_same(start, provider, scan
         until(lambda: scans.in_threads(request["messages"][1]["content"]))
         scans.over = True
         assert client.recv(12).endswith(b"200")
-    assert proxy.post(ROUTE, "sk-other", json=request).status_code == 200
+    assert proxy.post(ROUTE, "sk-light", json=request).status_code == 200
     assert provider.seen[0].raw == provider.seen[1].raw
     assert card(2) not in provider.everything
 
@@ -256,11 +256,11 @@ def test_a_caller_who_fills_a_worker_locks_nobody_out(start, provider, monkeypat
 
     monkeypatch.setattr(module, name, limit)
     proxy, go_on = start(), threading.Event()
-    provider.default = lambda seen: ("sk-other" in seen.text or go_on.wait(20)) and Say("ok")
+    provider.default = lambda seen: ("sk-light" in seen.text or go_on.wait(20)) and Say("ok")
     with ThreadPoolExecutor(16) as pool:
         waiting = pool.map(post, ["sk-heavy"] * 16)
         until(lambda: len(provider.seen) == 16)
-        statuses = post("sk-heavy"), post("sk-other")
+        statuses = post("sk-heavy"), post("sk-light")
         go_on.set()
     assert (statuses, set(waiting)) == ((503, 200), {200})
 
