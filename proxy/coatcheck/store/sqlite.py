@@ -77,7 +77,10 @@ class Sqlite:
         """The writer reads too while it is free, since every commit empties the other's page cache."""
         free = self._lock.acquire(blocking=False)
         try:
-            return (self._writer if free else self._reader).execute(sql, params).fetchall()
+            if free:
+                return self._writer.execute(sql, params).fetchall()
+            with self._reading:  # statements that overlap would share one snapshot
+                return self._reader.execute(sql, params).fetchall()
         except _ERRORS as error:
             raise _failure(self._path, error) from None
         finally:
