@@ -1,6 +1,7 @@
 """A malformed reply is the provider's fault, and a bug is the proxy's."""
 
 import json
+from collections import deque
 
 import pytest
 
@@ -9,6 +10,7 @@ from coatcheck.gate.prose import Prose
 from coatcheck.tokens import Value
 from coatcheck.wire.anthropic import Anthropic
 from coatcheck.wire.chat import Chat
+from coatcheck.wire.framing import Event
 from coatcheck.wire.model import Request, Usage, Verdict
 from coatcheck.wire.relay import Relay, UpstreamError
 from coatcheck.wire.responses import Responses
@@ -77,8 +79,13 @@ def test_no_reply_can_pass_for_the_proxys_own_failure(make_agent, provider, api,
         try:
             if not stream:
                 relay.load(json.dumps(bad).encode())
-            for event in bad if stream and isinstance(bad, list) else ():
-                relay.feed("message", event if isinstance(event, str) else json.dumps(event))
+            events = deque(
+                Event("message", event if isinstance(event, str) else json.dumps(event))
+                for event in (bad if stream and isinstance(bad, list) else ())
+            )
+            while events:
+                if not relay.pass_words(events):
+                    relay.feed("message", events.popleft().data)
             verdicts = [
                 Verdict({}, "No.")
                 if how == "refused"
@@ -105,3 +112,11 @@ def test_a_malformed_event_is_the_providers_fault(make_agent, api, provider, dat
     provider.will(Say(events=[("", data)]))
     with pytest.raises(API_ERRORS, match="The provider's reply is not"):
         make_agent(api, True).say("Hello.")
+
+
+def test_a_string_in_place_of_streamed_calls_is_the_providers_fault(make_agent, provider):
+    deltas = {"content": "Hm"}, {"content": "."}, {"tool_calls": "send"}
+    chunks = [json.dumps({"id": "1", "choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
+    provider.will(Say(events=[("", data) for data in (*chunks, "[DONE]")]))
+    with pytest.raises(API_ERRORS, match="The provider's reply is not"):
+        make_agent("chat", True).say("Hello.")

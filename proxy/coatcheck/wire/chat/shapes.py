@@ -11,13 +11,13 @@ class _Call(Struct):
     custom: dict[str, Json] | None = None
 
 
-class _Message(Struct):
+class Message(Struct):
     content: str | list[Json] | None = None
     tool_calls: list[_Call] | None = None
 
 
 class _Choice(Struct):
-    message: _Message
+    message: Message
 
 
 class Completion(Struct):
@@ -27,7 +27,7 @@ class Completion(Struct):
 
 class _Step(Struct):
     index: int | str | None = None
-    delta: _Message | None = None
+    delta: Message | None = None
 
 
 class Chunk(Struct):
