@@ -130,6 +130,10 @@ def run(conversations, stream, folder, wide):
 def main(data, *options):
     files = sorted(Path(data, "transcripts").glob("*.jsonl"))
     conversations = [recording for file in files for recording in recordings.read(file)]
+    if not conversations:
+        sys.exit(
+            f"There are no recordings in {Path(data, 'transcripts')}. Name the folder above `transcripts`."
+        )
     faults = []
     for stream in (False, True):
         with tempfile.TemporaryDirectory() as folder:

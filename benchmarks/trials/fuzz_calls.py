@@ -65,10 +65,11 @@ def _shape(tool: str, text: str) -> object:
     with suppress(SyntaxError, ValueError, RecursionError):
         if tool == "python":
             return [type(node) for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt | ast.Call)]
-        if tool == "bash":
+        if tool == "bash" and "\0" not in text:  # no shell can be given one
             root = trees.parse("bash", heredocs.lift(text)[0])
             return root and str(root).count("(command ")
-        return json.loads(text, object_pairs_hook=len)
+        if tool in ("send", "write_file"):
+            return json.loads(text, object_pairs_hook=len)
     return None
 
 
