@@ -42,16 +42,7 @@ ROUTES = {name: f"/v1/{name}" for name in ("responses", "messages", "embeddings"
     "cache": "/v1beta/cachedContents",
     "bedrock": "/model/m/invoke-with-response-stream",
 }
-# What the provider itself issued, and must get back unchanged.
-OPAQUE = {
-    "id",
-    "call_id",
-    "tool_call_id",
-    "tool_use_id",
-    "signature",
-    "encrypted_content",
-    "thoughtSignature",
-}
+CREDENTIALS = "authorization", "authorization_token", "headers", "server_url"  # for the provider
 OWN_BLOCKS = "compaction", "fallback", "server_tool_use", "mcp_tool_use", "mcp_tool_listing"
 ODD = None, True, 0, -1, 1.5, 1 << 70, "", MAIL, TOKEN, [], {}, [[]], [{}], [None], {"type": "text"}
 WORDS = sorted(
@@ -142,7 +133,7 @@ def _leaks(node: object, path: str = "") -> list[str]:
             else [
                 leak
                 for key, value in node.items()
-                if key not in OPAQUE
+                if key not in CREDENTIALS
                 for leak in _leaks(key, f"{path}.key") + _leaks(value, f"{path}.{key}")
             ]
         )

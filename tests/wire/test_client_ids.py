@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.audit.traffic import spaced
-from tests.support.values import card, pesel
+from tests.support.values import api_key, card, pesel
 
 
 @pytest.mark.parametrize(
@@ -36,3 +36,45 @@ def test_a_providers_id_stays(proxy, provider, name):
     ]
     proxy.post("/chat/completions", json={"model": "m", "messages": messages}).raise_for_status()
     assert provider.last.body["messages"][-1]["tool_call_id"] == name
+
+
+def issued_fields(text):
+    """By route, bodies that have `text` where the provider's own ids, tokens and ciphertext go."""
+    ask = {"role": "user", "content": "Go."}
+    cited = {"type": "text", "text": "So.", "citations": [{"type": "x", "encrypted_index": text}]}
+    signed = {"role": "assistant", "content": "So.", "extra_content": {"google": {"thought_signature": text}}}
+    items = [
+        {"type": "reasoning", "summary": [], "encrypted_content": text},
+        {"type": "image_generation_call", "result": text},
+        {"type": "program", "fingerprint": text},
+    ]
+    tools = [
+        {"type": "file_search", "vector_store_ids": [text]},
+        {"type": "code_interpreter", "container": text},
+        {"type": "code_interpreter", "container": {"type": "auto", "file_ids": [text]}},
+    ]
+    for token in (text, {"token": text, "mode": "strict"}):
+        yield "/messages", {"messages": [ask], "fallback_credit_token": token}
+    yield "/messages", {"messages": [ask], "container": text, "resumption": {"token": text}}
+    yield "/messages", {"messages": [ask], "container": {"id": text}}
+    yield "/messages", {"messages": [ask, {"role": "assistant", "content": [cited]}, ask]}
+    yield "/chat/completions", {"messages": [ask, signed, ask]}
+    yield "/responses", {"input": [ask, *items, ask], "tools": tools}
+
+
+@pytest.mark.parametrize(
+    ("value", "passes"),
+    [("ann@corp.test", False), (spaced(card()), False), (card(), False), (api_key(), True)],
+)
+def test_only_what_the_provider_may_have_issued_passes_unread(proxy, provider, value, passes):
+    for route, body in issued_fields(value):
+        provider.reset()
+        proxy.post(route, json={"model": "m", "max_tokens": 9} | body)
+        assert provider.last.text.count(value) == json.dumps(body).count(value) * passes, body
+
+
+def test_a_value_beside_a_fallback_token_is_masked(proxy, provider):
+    token = {"token": "abc", "note": ["ann@corp.test"]}
+    body = {"model": "m", "messages": [{"role": "user", "content": "Go."}], "fallback_credit_token": token}
+    proxy.post("/messages", json=body)
+    assert "ann@" not in provider.last.text

@@ -7,7 +7,7 @@ from coatcheck.pipeline import values
 from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.session import Session
 from coatcheck.wire.files import attached
-from coatcheck.wire.walk import ID
+from coatcheck.wire.walk import VERBATIM
 
 _PLACE = Place("the file", newest=True)
 
@@ -22,7 +22,7 @@ async def mask_file(session: Session, data: bytes, name: str) -> tuple[str | byt
     Raises `Refused`. The caller commits `values.new_values` before any of it leaves.
     """
     masker, part = session.masker, {"data": b64encode(data).decode()}
-    layout = attached("a file", "text", {"data": ID}, False, part["data"], name)
+    layout = attached("a file", "text", {"data": VERBATIM}, False, part["data"], name)
     scanned = await with_files(session, len(data), masker.scan, part, layout, _PLACE)
     typed = await session.store.vault.get(session.owner, scanned.findings.typed_tickets())
     await values.learn(session, typed, len(data))

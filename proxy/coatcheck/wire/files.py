@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from coatcheck.formats.attachments import heading
 from coatcheck.wire.json import Json
-from coatcheck.wire.walk import DOCUMENT_STARTS, ID, OPAQUE, WORD, Fields, File, Layout, Media
+from coatcheck.wire.walk import DOCUMENT_STARTS, OPAQUE, VERBATIM, WORD, Fields, File, Layout, Media
 
 _NAMES = {"image": "an image", "audio": "audio", "video": "a video", "document": "a document"}
 _WORDS = ("text", "refusal", "thinking", "content", "input")  # keys that hold what somebody said
@@ -80,7 +80,7 @@ def _unread(node: Json, key: str, links: bool, found: list[Json], depth: int) ->
     linked = links and (_LINK_KEY.fullmatch(key[-99:]) or _LINK.fullmatch(node))
     if linked or _is_encoded(node, key):
         found.append(node)
-        return ID
+        return VERBATIM
     return None
 
 

@@ -28,20 +28,22 @@ _FILE = re.compile(
     r"(?:data:(?!text/|application/(?:json|xml|yaml)\b)[^,]{0,150};base64,|(?=\S{24}))[\w+/=\r\n-]*+\Z"
 )
 # What a client may write into an id. A provider writes at most a time, which is no value, or a longer number.
-_NOT_ISSUED = re.compile(r"[@\s]|(?<![^\W_])(?:\d{9,16}|[A-Z]{2}\d{13,})(?![^\W_])")
+_NOT_ISSUED = re.compile(r"\s|(?<![^\W_])(?:\d{9,16}|[A-Z]{2}\d{13,})(?![^\W_])")
+_LONGEST_ID = 128
 _VALUE_KEYS = {"default", "const", "example", "examples", "value", "Value"}  # a parent or sibling names these
 _NAME_KEYS = ("name", "Name", "key", "Key", "label", "field")
 
 
 class Leaf(Enum):
     OPAQUE = auto()  # passes unread, whatever it holds
-    ID = auto()  # passes unread if it is a string
+    VERBATIM = auto()  # passes unread if it is a string: a file, a link, or a credential for the provider
+    ID = auto()  # passes unread if the provider may have issued it: an id, a signature or ciphertext
     WORD = auto()  # passes unread if it looks like a protocol word, such as a role
     NAME = auto()  # of a tool, a schema or a model, which masking would break
     SEED = auto()  # a random number can look like a card's, and must stay a number when it is masked
 
 
-OPAQUE, ID, WORD, NAME, SEED = Leaf.OPAQUE, Leaf.ID, Leaf.WORD, Leaf.NAME, Leaf.SEED
+OPAQUE, VERBATIM, ID, WORD, NAME, SEED = Leaf
 TEXT: "Layout" = {}
 
 
@@ -107,7 +109,11 @@ def rewrite(node: Json, layout: Layout, visitor: Visitor, label: str = "", depth
     if layout is OPAQUE:
         return node
     if kind is str:
-        if layout is ID or (layout is WORD and _WORD.fullmatch(node)):
+        if (
+            (layout is WORD and _WORD.fullmatch(node))
+            or (layout is ID and _issued(node))
+            or layout is VERBATIM
+        ):
             return node
         if layout is NAME:
             return visitor.name(node)
@@ -143,6 +149,8 @@ def _rewrite_object(node: dict[str, Json], layout: Layout, visitor: Visitor, lab
         layout = layout(node)
     if layout is OPAQUE:
         return node
+    if layout is ID:  # some APIs take one bare, or in an object beside its options
+        layout = ids("id", "token")
     if isinstance(layout, Media):
         text = visitor.media(layout, node)
         if isinstance(text, bytes):
@@ -156,21 +164,18 @@ def _rewrite_object(node: dict[str, Json], layout: Layout, visitor: Visitor, lab
     copy = {}
     for key, value in node.items():
         if key in layouts:
-            own = layouts[key]
-            if (
-                own is ID
-                and key.endswith("id")
-                and type(value) in (str, list)
-                and _NOT_ISSUED.search(str(value))
-            ):
-                own = TEXT
-            copy[key] = rewrite(value, own, visitor, "", depth)
+            copy[key] = rewrite(value, layouts[key], visitor, "", depth)
         else:
             inner = _name(node) or label if key in _VALUE_KEYS else key
             if (masked := visitor.text(key, "")) in copy:  # two keys were redacted to the same text
                 masked = f"{masked} #{len(copy) + 1}"
             copy[masked] = rewrite(value, None, visitor, inner, depth)
     return copy
+
+
+def _issued(text: str) -> bool:
+    """A long one is ciphertext, in which a number means nothing."""
+    return not ("@" in text or " " in text or _NOT_ISSUED.search(text, 0, _LONGEST_ID))
 
 
 def _refilled(node: Json, file: File, content: bytes, depth: int = 0) -> Json:
@@ -207,3 +212,7 @@ def texts(*keys: str) -> Fields:
 
 def ids(*keys: str) -> Fields:
     return dict.fromkeys(keys, ID)
+
+
+def verbatim(*keys: str) -> Fields:
+    return dict.fromkeys(keys, VERBATIM)

@@ -5,13 +5,13 @@ import re
 from coatcheck.wire.api import THOUGHT
 from coatcheck.wire.files import attached, other_media
 from coatcheck.wire.json import Json, dig, objects
-from coatcheck.wire.walk import ID, NAME, OPAQUE, TEXT, WORD, Fields, Layout, ids, texts, words
+from coatcheck.wire.walk import ID, NAME, OPAQUE, TEXT, WORD, Fields, Layout, ids, texts, verbatim, words
 
 _PROVIDERS_OWN = ("fallback", "server_tool_use", "mcp_tool_use", "mcp_tool_listing")
 _TEXTS = ("text", "document", "tool_addition")
 _NO_SIGNATURE = re.compile(r"|[0-9a-f-]{36}")  # what other providers put in a signature's place
 _TYPED = words("type")
-_SOURCE: Layout = {**_TYPED, "source": {**_TYPED, **ids("data", "url", "file_id", "media_type")}}
+_SOURCE: Layout = {**_TYPED, "source": {**_TYPED, **verbatim("data", "url"), **ids("file_id", "media_type")}}
 _CITATION: Layout = {**_TYPED, **ids("encrypted_index", "file_id")}
 _CALL: Layout = {**_TYPED, "id": ID, "caller": {**_TYPED, "tool_id": ID}, "name": NAME, "input": TEXT}
 TOOL: Fields = {**_TYPED, "name": NAME, **texts("description", "input_schema")}
@@ -75,13 +75,13 @@ _REPLY: Layout = {"role": WORD, "content": _reply_block}
 PARAMS: Fields = {
     "model": NAME,
     **texts("stream", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences"),
-    "fallback_credit_token": OPAQUE,
+    "fallback_credit_token": ID,
     "resumption": {**_TYPED, "token": ID},
     "container": ID,
     "diagnostics": ids("previous_message_id"),
     "thinking": {**_TYPED, **texts("budget_tokens")},
     "metadata": texts("user_id"),
-    "mcp_servers": {**_TYPED, **ids("authorization_token", "url"), "name": TEXT},
+    "mcp_servers": {**_TYPED, **verbatim("authorization_token", "url"), "name": TEXT},
     "tool_choice": TOOL,
     "system": TEXT,
 }

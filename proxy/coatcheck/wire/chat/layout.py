@@ -7,12 +7,12 @@ from coatcheck.wire.api import THOUGHT
 from coatcheck.wire.files import attached, other_media
 from coatcheck.wire.json import Json, dig, objects
 from coatcheck.wire.model import Slot, without
-from coatcheck.wire.walk import ID, NAME, OPAQUE, SEED, TEXT, WORD, Fields, Layout, ids, texts
+from coatcheck.wire.walk import ID, NAME, OPAQUE, SEED, TEXT, VERBATIM, WORD, Fields, Layout, ids, texts
 
 THOUGHT_FIELDS = ("reasoning_details", "thinking_blocks")  # OpenRouter's and LiteLLM's
 _SIGNATURE: Layout = {vendor: {"thought_signature": ID} for vendor in ("google", "vertex")}
 _TEXT_PART: Layout = {"type": WORD, **texts("text", "refusal")}
-_FILE: Layout = {"type": WORD, "file": ids("file_data", "file_id")}
+_FILE: Layout = {"type": WORD, "file": {"file_data": VERBATIM, "file_id": ID}}
 
 
 def is_signed(detail: dict[str, Json]) -> bool:

@@ -8,11 +8,11 @@ from coatcheck.wire.files import attached
 from coatcheck.wire.gemini.parts import CALL, RESULT, SIGNATURE, Part
 from coatcheck.wire.json import Json, dig, objects
 from coatcheck.wire.model import without
-from coatcheck.wire.walk import ID, NAME, SEED, TEXT, WORD, Fields, Layout, Media, ids, texts
+from coatcheck.wire.walk import ID, NAME, SEED, TEXT, VERBATIM, WORD, Fields, Layout, Media, texts, verbatim
 
 _FILES = ("inlineData", "fileData")
 _KINDS = {"image": "an image", "audio": "audio", "video": "a video"}
-_FILE: Fields = {**ids("data", "fileUri"), **texts("mimeType", "displayName")}
+_FILE: Fields = {**verbatim("data", "fileUri"), **texts("mimeType", "displayName")}
 _MEDIA: Fields = dict.fromkeys(_FILES, _FILE)
 _FUNCTION: Fields = {"id": ID, "name": NAME}
 _RESULT: Fields = {**_FUNCTION, "response": TEXT, "parts": _MEDIA}
@@ -77,7 +77,7 @@ _SCHEMAS = texts("parameters", "parametersJsonSchema", "response", "responseJson
 TOOL: Fields = {"functionDeclarations": {"name": NAME, "description": TEXT, **_SCHEMAS}}
 PARAMS: Fields = {
     "model": NAME,
-    "cachedContent": ID,  # its form is checked as the request is taken apart
+    "cachedContent": VERBATIM,  # its form is checked as the request is taken apart
     "continuationToken": ID,
     "generationConfig": {
         **texts("responseMimeType", "responseSchema", "responseJsonSchema", "stopSequences"),

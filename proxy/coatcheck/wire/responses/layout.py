@@ -10,8 +10,8 @@ from coatcheck.wire.responses.calls import BLANK_SCREEN
 from coatcheck.wire.walk import (
     ID,
     NAME,
-    OPAQUE,
     TEXT,
+    VERBATIM,
     WORD,
     Fields,
     Layout,
@@ -19,22 +19,25 @@ from coatcheck.wire.walk import (
     by_type,
     ids,
     texts,
+    verbatim,
     words,
 )
 
 _TYPED = words("type")
 _MEDIA_DATA: Layout = {
     **_TYPED,
-    **ids("image_url", "file_id", "file_data", "file_url", "audio_url", "video_id"),
-    "input_audio": ids("data"),
-    "audio": ids("audio_url"),
-    "frames": ids("image_url"),
+    **ids("file_id", "video_id"),
+    **verbatim("image_url", "file_data", "file_url", "audio_url"),
+    "input_audio": verbatim("data"),
+    "audio": verbatim("audio_url"),
+    "frames": verbatim("image_url"),
 }
 _TEXT_PART: Layout = {
     **_TYPED,
     **texts("text", "refusal", "stdout", "stderr"),
     "annotations": {**_TYPED, **ids("file_id", "container_id")},
 }
+_MCP: Fields = {**verbatim("authorization", "server_url"), "headers": lambda headers: verbatim(*headers)}
 _CIPHERTEXT = re.compile(r"gAAAA[\w-]{90,}=*", re.ASCII)
 _WITHHELD_SCREEN = (  # a picture of the words "Coatcheck withheld this screen"
     "data:image/png;base64,"
@@ -73,9 +76,7 @@ def _part(in_result: bool) -> Layout:
 
 
 def _tool(tool: dict[str, Json]) -> Layout:
-    credentials = (
-        {"authorization": ID, "headers": OPAQUE, "server_url": ID} if tool.get("type") == "mcp" else {}
-    )
+    credentials = _MCP if tool.get("type") == "mcp" else {}
     named = {"name": NAME, **ids("vector_store_ids", "connector_id"), "tools": _tool}
     sandbox = {"container": ID if type(tool.get("container")) is str else _sandbox, "environment": _sandbox}
     return {**_TYPED, **named, **sandbox, **texts("description", "parameters", "format"), **credentials}
@@ -84,7 +85,7 @@ def _tool(tool: dict[str, Json]) -> Layout:
 def _sandbox(sandbox: dict[str, Json]) -> Layout:
     """An inline skill is a zip."""
     if any(dig(skill, "source", "data") for skill in objects(sandbox.get("skills"))):
-        allowed = _SANDBOX | {"skills": {"source": ids("data")}}
+        allowed = _SANDBOX | {"skills": {"source": verbatim("data")}}
         return Media(
             "an inline skill", "", allowed, needed=True, without=lambda _: without(sandbox, "skills")
         )
@@ -100,7 +101,10 @@ def _variables(variables: dict[str, Json]) -> Layout:
 
 
 _TEXT_FORMAT: Layout = {"format": {"type": WORD, "name": NAME, **texts("schema", "description")}}
-_SANDBOX: Fields = {**ids("container_id", "file_ids"), "network_policy": {"domain_secrets": ids("value")}}
+_SANDBOX: Fields = {
+    **ids("container_id", "file_ids"),
+    "network_policy": {"domain_secrets": verbatim("value")},
+}
 _MESSAGE: Fields = {**words("type", "role", "status", "phase"), "id": ID, "content": _part(False)}
 _ANY_ITEM: Fields = {
     **_MESSAGE,
@@ -122,7 +126,7 @@ ITEM: Layout = by_type(
             "text": _TEXT_FORMAT,
             "tools": dict.fromkeys(("replace", "add", "remove"), _tool),
         },
-        "program": {**_ANY_ITEM, **ids("code", "fingerprint")},
+        "program": {**_ANY_ITEM, "code": VERBATIM, "fingerprint": ID},
         "image_generation_call": {**_ANY_ITEM, "result": ID},
         "reasoning": {**_ANY_ITEM, "summary": {**_TYPED, "text": TEXT}},
     },
