@@ -2,8 +2,9 @@
 
 import asyncio
 import random
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager, closing
 
 import apsw
@@ -14,6 +15,7 @@ from coatcheck.store import master, migrations, spending
 from coatcheck.store.chain import link
 from coatcheck.store.database import BadData
 from coatcheck.store.entries import Operated, new_id
+from coatcheck.store.sqlite import Sqlite
 from coatcheck.store.store import FILE, open_store
 
 META = "INSERT INTO meta VALUES (?, ?)"
@@ -189,3 +191,28 @@ def test_a_lone_commit_leaves_the_loop_free_while_another_process_writes(where):
         return chains, [each.entry.action for each in await store.audit.every()]
 
     assert run(where, work) == ([(1, 3)], ["first", "second", "third"])
+
+
+def test_a_read_sees_what_was_committed_while_another_thread_reads(tmp_path):
+    """Both find the writer busy, and so use the one reader."""
+    inside, go_on = threading.Event(), threading.Event()
+
+    class Slow(apsw.Cursor):
+        def fetchall(self):
+            if not inside.is_set():
+                inside.set()
+                go_on.wait(5)
+            return super().fetchall()
+
+    path = tmp_path / "a.db"
+    with closing(Sqlite(path)) as database, closing(Sqlite(path)) as other, ThreadPoolExecutor() as threads:
+        other.transact([("CREATE TABLE numbers (n)", [()]), ("INSERT INTO numbers VALUES (?)", [(1,), (2,)])])
+        database._reader.cursor_factory = Slow
+        with database._lock:
+            threads.submit(database.query, "SELECT n FROM numbers")
+            assert inside.wait(5)
+            other.transact([("INSERT INTO numbers VALUES (3)", [()])])
+            later = threads.submit(database.query, "SELECT count(*) FROM numbers")
+            wait([later], timeout=0.2)
+            go_on.set()
+            assert later.result() == [(3,)]
