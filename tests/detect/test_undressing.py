@@ -135,10 +135,13 @@ def test_a_known_secret_is_found_however_it_is_printed(secret, example):
     assert known.adds_to([re.sub("[«»]", "", example)], [])
 
 
-def test_a_counting_column_below_a_cell_with_a_line_break_is_no_listing():
-    rows = [f"{n}\tAda\t«otter{n}x»" for n in range(12)]
-    rows[3] = rows[3].replace("Ada", '"two\nlines"')
-    check("\n".join(["id\tname\tpassword", *rows]))
+@pytest.mark.parametrize("cell", ['"two\nlines"', '"a ""b""\n\n12 more"'])
+@pytest.mark.parametrize("at", [0, 3, 8])
+def test_a_counting_column_around_a_cell_with_a_line_break_is_no_listing(cell, at):
+    rows = [f"{n}\tAda\t«otter{n}x»\tgold" for n in range(12)]
+    rows[at] = rows[at].replace("Ada", cell)
+    check(table := "\n".join(["id\tname\tpassword\tplan", *rows]))
+    check(json.dumps({"text": table}, ensure_ascii=False))
 
 
 def test_an_import_heads_no_table():

@@ -35,6 +35,7 @@ _ESCAPED_RUN = re.compile(
     r"\\n(?!\d\d?\. |- [^ ])"
     r"(?: *+[\d+-]|[\da-f]{7}|([^\s\\]{1,3})(?:[^\\\n]++|\\++[^n]){0,99}+\\++n\1)"
 )
+_BROKEN_CELL = re.compile(r'\t\0*+"(?:[^"\t\n]++|"\0*+")*+\n(?:[^"\t]++|"\0*+")*+"(?![^\0\t\r\n])')
 _FROM_A_TOOL = re.compile(r"[\d|│>\t]|[\])]")
 _SIGNED = re.compile(r"\S*[\d>\]:]|\S+ *[|│\t(\d]|[^\t\n]{1,80}\t")  # a cheap first test for the same
 _LIST_ITEM = re.compile(r"\n(?: *\d\d?\. |- [^ ])")
@@ -82,7 +83,9 @@ def _hunks(view: str) -> Iterator[_Run]:
 
 def _runs(view: str) -> Iterator[_Run]:
     kinds: set[str] = set()
-    for run in _RUN.finditer(view):
+    # A row of a table goes on past a line break in a quoted cell.
+    rows = _BROKEN_CELL.sub(lambda cell: cell[0].replace("\n", " "), view) if "\t" in view else view
+    for run in _RUN.finditer(rows):
         tick()
         most = 2 * len(run[0]) > len(view)
         if _LIST_ITEM.match(run[0]):
@@ -90,7 +93,7 @@ def _runs(view: str) -> Iterator[_Run]:
         if not most and (run[0].count("\n") < 3 or (run["word"] and not _SIGNED.match(run[0], 1))):
             continue
         lines = run[0].split("\n")[1:]
-        if _is_table(view, run.start(), lines) or not (found := _gutter(lines)):
+        if _is_table(rows, run.start(), lines) or not (found := _gutter(lines)):
             continue
         pattern, example = found
         if (most or _FROM_A_TOOL.search(example)) and len(kinds := kinds | {pattern}) <= _MOST_KINDS:
