@@ -9,6 +9,7 @@ import pytest
 
 from coatcheck.detect import Detector, columns
 from coatcheck.policy import load_policy
+from coatcheck.policy.schema import Kind
 from tests.support.values import api_key, card, password, pesel
 
 DETECTOR = Detector(load_policy("default").kinds)
@@ -60,18 +61,18 @@ LAYOUTS = {
 }
 
 
-def compare(monkeypatch, text):
+def compare(monkeypatch, text, detector=DETECTOR):
     """The values, which must be the same either way, and the share of them that no rule read."""
     by_columns, read = columns.by_columns, []
 
-    def counting(search, part, wanted):
-        return by_columns(lambda each: read.append(search(each)) or read[-1], part, wanted)
+    def counting(search, *rest):
+        return by_columns(lambda each: read.append(search(each)) or read[-1], *rest)
 
     monkeypatch.setattr(columns, "by_columns", counting)
     monkeypatch.setattr(columns, "LONG", 1000)
-    quick = DETECTOR.scan(text)
+    quick = detector.scan(text)
     monkeypatch.setattr(columns, "LONG", len(text) + 1)
-    assert list(map(columns._identity, quick)) == list(map(columns._identity, DETECTOR.scan(text)))
+    assert list(map(columns._identity, quick)) == list(map(columns._identity, detector.scan(text)))
     return [span.text for span in quick], 1 - sum(map(len, read[4:])) / len(quick)
 
 
@@ -90,6 +91,18 @@ def test_strays_and_odd_cells_are_found_among_settled_columns(monkeypatch, layou
     found, settled = compare(monkeypatch, LAYOUTS[layout](rows))
     assert {card(), card(1), api_key(), password(298), pesel(298)} <= set(found)
     assert settled > 0.4
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_cell_of_a_graver_kind_keeps_it_in_a_settled_column(monkeypatch, layout):
+    detector = Detector({**load_policy("default").kinds, "staff": Kind(pattern=r"boss\d+@corp\.test")})
+    rows = customers(300)
+    rows[200]["phone"], rows[210]["e-mail"] = pesel(999), "boss7@corp.test"
+    text = LAYOUTS[layout](rows)
+    monkeypatch.setattr(columns, "LONG", 1000)
+    kinds = {span.text: span.kind for span in detector.scan(text)}
+    assert (kinds[pesel(999)], kinds["boss7@corp.test"]) == ("pesel", "staff")
+    assert compare(monkeypatch, text, detector)[1] > 0.4
 
 
 def test_a_column_that_needs_a_settled_neighbour_is_still_found(monkeypatch):

@@ -1,8 +1,8 @@
 """Judges the columns of a long table once, by its first rows, so that no rule need read most of its values.
 
 A column is *settled* if the rules found its first cells whole, as one kind. Each later cell that looks
-like those is a value of that kind. The rules still read the other columns, and they read the whole of
-any row that is unlike the first ones.
+like those is a value of that kind, unless the rules for a kind that outranks it claim the cell. All rules
+still read the other columns, and the whole of any row that is unlike the first ones.
 """
 
 import json
@@ -32,6 +32,7 @@ _PROBE, _DENSE = 2000, 4  # a table is dense if so many of its first characters 
 _ROWS = 32  # that are read in full
 _BLOCK = 512  # rows whose other columns are searched together
 _LONG_NUMBER = re.compile(r"(?:[ ()/.+-]*\d){9,}")
+_APART = '"\n"'  # no settled cell holds a quote
 _identity = attrgetter("start", "end", "kind", "text", "canonical", "quote")
 
 
@@ -39,14 +40,17 @@ class _Crossing(Exception):
     """A value reaches beyond its row or into a settled cell, as a sealed document does."""
 
 
-def by_columns(search: Search, text: str, wanted: Callable[[Span], bool]) -> Sequence[Span] | None:
+def by_columns(
+    search: Search, text: str, wanted: Callable[[Span], bool], above: Callable[[str], Search]
+) -> Sequence[Span] | None:
     """What `search` would find in a long table, or None if `text` is none that can be read in this way.
-    `wanted` tells the values that `search` does not leave out."""
+    `wanted` tells the values that `search` does not leave out, and `above` gives a search for the kinds
+    that outrank one."""
     if len(search(text[:_PROBE])) < _DENSE or not (sample := first_rows(text, _ROWS)):
         return None
     head = text[: sample.end(sample.after)]
     found = search(head)
-    table = _Table(sample, {(span.start, span.end): span for span in found})
+    table = _Table(sample, {(span.start, span.end): span for span in found}, above)
     second, last = sample.end(sample.rows[0]), sample.end(sample.rows[-1])
     if not table.settled or any(span.start < last < span.end for span in found):
         return None
@@ -60,8 +64,9 @@ def by_columns(search: Search, text: str, wanted: Callable[[Span], bool]) -> Seq
 
 
 class _Table:
-    def __init__(self, sample: Sample, found: dict[Cell, Span]) -> None:
+    def __init__(self, sample: Sample, found: dict[Cell, Span], above: Callable[[str], Search]) -> None:
         self._sample = sample
+        self._above = above
         self._opening = sample.end(sample.rows[0])  # a header or a parent's key, and a row
         self.settled: list[Settled] = []
         self._view, quote, row = sample.view, sample.quote, ""
@@ -124,14 +129,16 @@ class _Table:
 
     def _in_settled(self, rows: list[re.Match[str]]) -> tuple[list[Span], list[Edit]]:
         """The values in the settled cells, and the edits that hide those from the rules."""
-        spans, blanks, columns = [], [], list(enumerate(self.settled, 1))
-        for row in rows:
-            for group, (_, kind, canonical, by_shape, rule, label) in columns:
+        spans, blanks = [], []
+        for group, (_, kind, canonical, by_shape, rule, label) in enumerate(self.settled, 1):
+            own = []
+            for row in rows:
                 if value := row[group]:
                     start, end = row.span(group)
                     value = json.loads(f'"{value.replace(PAD, "")}"') if "\\" in value else value
-                    spans.append(Span(start, end, kind, value, canonical(value), "", by_shape, rule, label))
+                    own.append(Span(start, end, kind, value, canonical(value), "", by_shape, rule, label))
                     blanks.append((start, end, MASKED))
+            spans += _outranked(own, self._above(kind))
         return spans, blanks
 
     def _in_rest(self, search: Search, text: str, start: int, end: int, cuts: list[Edit]) -> Iterator[Span]:
@@ -154,6 +161,16 @@ class _Table:
             else:
                 text = text.replace(f"{label}:", f"{crossed}:")
         return search(text)
+
+
+def _outranked(cells: list[Span], search: Search) -> list[Span]:
+    """The same cells, of which each that `search` finds whole has the kind that it is found as."""
+    text = _APART.join([cell.text for cell in cells])
+    for span in search(text):
+        index = text.count(_APART, 0, span.start)
+        if span.text == (cell := cells[index]).text:
+            cells[index] = replace(span, start=cell.start, end=cell.end, quote="")
+    return cells
 
 
 def _crossed_out(letter: re.Match[str]) -> str:

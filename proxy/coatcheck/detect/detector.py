@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from coatcheck import tokens
 from coatcheck.detect import columns, encoded, names, records, tables
@@ -42,6 +42,7 @@ class Detector:
         person = wanted.get("person") if prose else None
         self.people = names.load(person.model) if person else None
         self.slow = bool(person and person.model)
+        self._above = cache(partial(_search_above, wanted))
         self._described_by = lru_cache(4096)(self._rules_for)
         rules = [rule for rule in RULES if self._kinds.intersection(rule.kinds)]
         rules += [
@@ -67,7 +68,8 @@ class Detector:
 
         def search_table(part: str) -> Sequence[Span]:
             long = len(part) >= columns.LONG
-            return (long and columns.by_columns(search, part, self._custom.is_no_exception)) or search(part)
+            found = long and columns.by_columns(search, part, self._custom.is_no_exception, self._above)
+            return found or search(part)
 
         spans = undressing(search_table, text)
         if not self.people:
@@ -172,6 +174,13 @@ class Detector:
                 blanked[start:end] = MASKED.encode() * (end - start)
             haystack.view = blanked.decode()
         return bool(places)
+
+
+def _search_above(kinds: Mapping[str, Kind], kind: str) -> columns.Search:
+    """For the kinds that `merge` prefers to this one, and that a cell can be with no label."""
+    others = {"confidential", "card_code", *(KINDS[KINDS.index(kind) :] if kind in KINDS else kinds)}
+    detector = Detector({name: kinds[name] for name in kinds if name not in others}, prose=False)
+    return lambda text: detector._spans(Haystack(text))
 
 
 def _accompanied(haystack: Haystack) -> list[Candidate]:
