@@ -110,6 +110,7 @@ class _Job(Meter):
         self.stays_until = 0.0  # by the wall clock: its time on the loop cannot run out sooner
         self._steps = steps
         self._began = 0.0
+        self._checked = work.seconds  # what `seconds` gave at the last check
         self._share_ends = math.inf  # in the work's seconds
 
     def seconds(self) -> float:
@@ -128,10 +129,11 @@ class _Job(Meter):
     def check(self) -> None:
         if self.off_loop:
             _ring.rotate(self)
-            if self.seconds() > self.work.limit:
+            self._checked = self.seconds()
+            if self._checked > self.work.limit:
                 message = f"Inspecting the request takes over {self.work.limit:g} seconds of CPU. Send less."
                 raise Refused("too_costly", message)
-            if self.seconds() > self._share_ends:
+            if self._checked > self._share_ends:
                 raise _OverShare
         elif self._has_time():  # the time went to another thread or process
             self.due = self.stays_until
@@ -143,7 +145,7 @@ class _Job(Meter):
         send the request without its costly texts."""
         if not self.off_loop:
             return scan(*args, **kwargs)
-        spent, limit = self.seconds(), self.work.limit
+        spent, limit = self._checked, self.work.limit
         self._share_ends = spent + (limit / 4 if spent < limit / 2 else (limit - spent) / 300)
         try:
             return scan(*args, **kwargs)
@@ -173,6 +175,7 @@ class _Job(Meter):
     def _step(self, error: BaseException | None = None) -> tuple[bool, Any]:
         """Whether the coroutine has ended, and what it returned or else waits for."""
         outer, here.meter, self._began = here.meter, self, thread_time()
+        self.stays_until = perf_counter() + _LOOP_SECONDS - self.work.seconds
         try:
             return False, self._steps.throw(error) if error else self._steps.send(None)
         except StopIteration as end:

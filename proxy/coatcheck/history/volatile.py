@@ -44,8 +44,10 @@ def note(lines: str) -> str:
 
 def note_index(request: Request) -> int | None:
     """The last turn that can take a note. A request may end with a reply for the model to continue."""
-    backwards = reversed(list(enumerate(request.turns)))
-    return next((index for index, turn in backwards if turn.role != "assistant" and not turn.closed), None)
+    for index in reversed(range(len(turns := request.turns))):
+        if turns[index].role != "assistant" and not turns[index].closed:
+            return index
+    return None
 
 
 class VolatileLines:
@@ -72,7 +74,7 @@ class VolatileLines:
         for pattern in self._patterns:
             found |= {number: [(line, True)] for number, line in enumerate(lines) if pattern.search(line)}
         labelled = list(islice(self._labelled(lines), _MOST_LABELLED + 1))
-        if len(labelled) > _MOST_LABELLED:
+        if not 0 < len(labelled) <= _MOST_LABELLED:
             return found
         # There is only one current time. A subject with two values belongs to examples or records.
         stated = {(subject, part.strip()) for _, parts in labelled for part, subject in parts if subject}

@@ -26,7 +26,7 @@ _PROCESSES = min(4, max(2, os.cpu_count() or 1))
 async def with_files(
     session: Session, size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs
 ) -> T:
-    """`session.compute`, for work that masks. It runs again whenever it has met a file that was not open."""
+    """`Work.compute`, for work that masks. It runs again whenever it has met a file that was not open."""
     files = session.masker.issuer.files
     while True:
         files.wanted.clear()
@@ -57,7 +57,7 @@ async def _answer(session: Session, want: Want) -> Answer:
             return Upload(turn.mentions.tokens)
         return Failure("That file id was not uploaded through Coatcheck. Send the file inline.")
     try:
-        data, digest = await session.compute(len(want.file.data), _decoded, want.file)
+        data, digest = await session.work.compute(len(want.file.data), _decoded, want.file)
     except ValueError:
         return Failure("Its data is not valid base64.")
     from coatcheck.documents import workers

@@ -9,6 +9,7 @@ from coatcheck.pipeline.evidence import Evidence
 from coatcheck.pipeline.failures import Rejected, as_refusal, respond_with
 from coatcheck.pipeline.ports import Client, Incoming, Keeper, Provider
 from coatcheck.pipeline.prepare import prepare
+from coatcheck.pipeline.prepared import Prepared
 from coatcheck.pipeline.prose import load_prose_values
 from coatcheck.pipeline.recorder import Recorder
 from coatcheck.pipeline.rounds import Rounds
@@ -95,17 +96,16 @@ class Exchange:
                 toolless.put(model, True)
 
     async def _out_and_back(self, api: Dialogue, request: Request, toolless: bool) -> None:
-        session, incoming = self._session, self._incoming
-        host, folding = self._provider.name, incoming.folding
-        prepared = await prepare(session, api, request, host, folding=folding, toolless=toolless)
-        conversation = prepared.conversation
-        self._only_our_tool = bool(conversation.slice_tool) and not request.has_tools
-        self._rounds = await session.work.run(self._rounds_for(Evidence(session, conversation)))
-        await self._rounds.run(prepared, incoming.body)
+        prepared, self._rounds = await self._session.work.run(self._prepare(api, request, toolless))
+        await self._rounds.run(prepared, self._incoming.body)
 
-    async def _rounds_for(self, evidence: Evidence) -> Rounds:
+    async def _prepare(self, api: Dialogue, request: Request, toolless: bool) -> tuple[Prepared, Rounds]:
+        session, host, folding = self._session, self._provider.name, self._incoming.folding
+        prepared = await prepare(session, api, request, host, folding=folding, toolless=toolless)
+        self._only_our_tool = bool(prepared.conversation.slice_tool) and not request.has_tools
+        evidence = Evidence(session, prepared.conversation)
         in_prose = await load_prose_values(evidence)
-        return Rounds(self._session, self._recorder, self._provider, self._client, evidence, in_prose)
+        return prepared, Rounds(session, self._recorder, self._provider, self._client, evidence, in_prose)
 
     async def _delete(self, provider: Provider) -> None:
         await self._recorder.empty()

@@ -27,7 +27,7 @@ async def answer_facts(evidence: Evidence, asked: list[str]) -> str:
         value = values.get(tokens.ticket(token)) if token in wanted else None
         return facts.about(value) if value else f"{token}: no such token in this conversation"
 
-    lines = await evidence.session.compute(LONG, lambda: list(map(line, asked[:_MOST_TOKENS])))
+    lines = await evidence.session.work.compute(LONG, lambda: list(map(line, asked[:_MOST_TOKENS])))
     more = [f"[Ask for at most {_MOST_TOKENS} tokens at once.]"] if asked[_MOST_TOKENS:] else []
     return "\n".join(lines + more)
 

@@ -47,7 +47,8 @@ async def prepare_for_later(
 ) -> Prepared:
     """Mask and record a request whose reply will be fetched. Nobody could answer a slice call, so nothing
     folds, and turns that were folded for a live request are not reused."""
-    prepared = await prepare(session, api, request, host, folding=False, toolless=not request.resumes)
+    preparing = prepare(session, api, request, host, folding=False, toolless=not request.resumes)
+    prepared = await session.work.run(preparing)
     name = prepared.conversation.id
     await recorder.round(prepared, name, await Budget(session, name).start_round())
     return prepared

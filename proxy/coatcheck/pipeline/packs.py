@@ -38,7 +38,7 @@ async def searches(session: Session, conversation: str, names: Iterable[str]) ->
         if (search := session.caches.packs.get(key)) is None:
             if not (pack := await session.store.vault.pack(session.owner, name)):
                 continue
-            search = await session.compute(_WORK * pack.size(), search_for, session.inspector, pack)
+            search = await session.work.compute(_WORK * pack.size(), search_for, session.inspector, pack)
             session.caches.packs.put(key, search)
         found.append(search)
     return found
@@ -50,5 +50,5 @@ async def unpack_read(session: Session, names: Iterable[str], answer: str) -> No
     tickets = set(tokens.bare_tickets(answer))
     for name in names if tickets else ():
         if pack := await session.store.vault.pack(session.owner, name):
-            values = await session.compute(pack.size(), pack.in_any_spelling, tickets)
+            values = await session.work.compute(pack.size(), pack.in_any_spelling, tickets)
             session.masker.packs.note_read(name, values)

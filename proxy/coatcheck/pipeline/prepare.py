@@ -26,12 +26,7 @@ from coatcheck.wire.model import Request
 async def prepare(
     session: Session, api: Dialogue, request: Request, host: str, *, folding: bool, toolless: bool
 ) -> Prepared:
-    return await session.work.run(_prepare(session, api, request, host, folding, toolless))
-
-
-async def _prepare(
-    session: Session, api: Dialogue, request: Request, host: str, folding: bool, toolless: bool
-) -> Prepared:
+    """Run this through `Work.run`, so that all of it leaves the event loop once a part does."""
     setup = await session.work.attempt(0, set_up, session, api, request, folding=folding, toolless=toolless)
     masked, writes = await match_and_mask(session, setup)
     tight = await _tighten(session, setup, masked)
@@ -58,7 +53,7 @@ async def _tighten(session: Session, setup: Setup, masked: Masked) -> Tightened:
     earlier = masked.match.history.everything(())
     tightener = Tightener(setup.handles, earlier, setup.ending.readable, setup.request.kept)
     size = sum([len(turn.body) for turn in masked.turns])
-    return await session.compute(size, tightener.tighten, masked.turns)
+    return await session.work.compute(size, tightener.tighten, masked.turns)
 
 
 async def _fold(
@@ -67,7 +62,7 @@ async def _fold(
     if not setup.ending.readable or (setup.request.fixed_head and not masked.match.history.keeps_slice_tool):
         return turns, []
     size, head = sum([len(turn.body) for turn in turns]), [turn for _, turn in masked.head]
-    return await session.compute(size, setup.handles.fold, turns, head, masked.match.history)
+    return await session.work.compute(size, setup.handles.fold, turns, head, masked.match.history)
 
 
 async def _volatile_note(session: Session, setup: Setup, masked: Masked) -> Note:
@@ -83,7 +78,7 @@ async def _compact(
     if not budget or not setup.ending.readable or history.kept:
         return history, []
     size = size_of(history.turns)
-    return await session.compute(size, compact, history, budget, setup.handles, note.text, prefixes)
+    return await session.work.compute(size, compact, history, budget, setup.handles, note.text, prefixes)
 
 
 async def _order_prefix(

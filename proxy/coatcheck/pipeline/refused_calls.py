@@ -27,7 +27,7 @@ async def keep(
     for position, call in enumerate(choice.calls):
         if position not in decision.verdict.arguments and call.name != conversation.slice_tool:
             mask = session.masker.mask_text
-            arguments = await session.compute(len(call.arguments), mask, call.arguments, "a call")
+            arguments = await session.work.compute(len(call.arguments), mask, call.arguments, "a call")
             name, reason = session.masker.mask_name(call.name), decision.answers.get(call.id, "")
             texts.append(f"{name} {arguments[:_MOST_CHARACTERS]}\n{reason}")
     body = bodies.encode(conversation.api.user_turn("\n\n".join(texts)))

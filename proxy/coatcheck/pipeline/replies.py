@@ -113,7 +113,7 @@ async def _masked(session: Session, conversation: Conversation, choice: Choice) 
     """The model can write a sensitive value too, and what it wrote is about to be sent again."""
     layout = conversation.api.layout(conversation.api.field)
     size = sum(len(call.arguments) for call in choice.calls)
-    messages, found = await session.compute(size, session.masker.mask, choice.messages, layout, _REPLY)
+    messages, found = await session.work.compute(size, session.masker.mask, choice.messages, layout, _REPLY)
     mentions = found.value_mentions()
     if found.typed:
         mentions |= Mentions(tokens=tuple(found.typed))

@@ -1,8 +1,6 @@
 """What one exchange works with: the store, its caller's policy, and a masker."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import ParamSpec, TypeVar
 
 import msgspec
 
@@ -22,8 +20,6 @@ from coatcheck.scheduler import Work
 from coatcheck.store.store import Store
 from coatcheck.wire.api import Dialogue
 
-P = ParamSpec("P")
-T = TypeVar("T")
 LOCAL = "\nlocal"  # the credential of `coatcheck run`, which has one owner. No header can spell it
 
 
@@ -124,6 +120,3 @@ class Session(msgspec.Struct, frozen=True):
 
     def extender(self, api: Dialogue) -> Extender:
         return Extender(api, self.policy.fingerprint, self.inspector.prefixes)
-
-    async def compute(self, size: int, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.work.compute(size, work, *args, **kwargs)

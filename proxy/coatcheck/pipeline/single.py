@@ -60,7 +60,8 @@ class SingleRound:
 
     async def _prepare(self, api: Dialogue) -> Prepared:
         request, folding, host = self._incoming.request, self._incoming.folding, self._provider.name
-        return await prepare(self._session, api, request, host, folding=folding, toolless=False)
+        preparing = prepare(self._session, api, request, host, folding=folding, toolless=False)
+        return await self._session.work.run(preparing)
 
     async def _start_round(self, conversation: str) -> list[Write]:
         if not self._incoming.billed:

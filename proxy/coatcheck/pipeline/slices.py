@@ -35,7 +35,7 @@ async def answer_slice(evidence: Evidence, call: Call) -> tuple[str, list[Write]
     handle = named[0] if (named := _HANDLE.search(str(arguments.get("handle")))) else ""
     original, writes = await _original(evidence, handle) if handle else (None, [])
     if original:
-        answer = await evidence.session.compute(LONG, slices.answer, original.text, arguments)
+        answer = await evidence.session.work.compute(LONG, slices.answer, original.text, arguments)
         packed = packs.named_by(turn for turn in turns if handle in turn.mentions.handles)
         await packs.unpack_read(session, {*packed, *original.packs}, answer)
         return answer, writes
@@ -57,9 +57,9 @@ async def _original(evidence: Evidence, handle: str) -> tuple[Original | None, l
     if stored := await vault.original(session.owner, handle):
         text, policy, packed = stored
         if policy == session.policy.fingerprint:
-            text = await session.compute(len(text), masker.mask_known, text)
+            text = await session.work.compute(len(text), masker.mask_known, text)
         else:
-            text = await session.compute(len(text), masker.mask_text, text, "a stored result")
+            text = await session.work.compute(len(text), masker.mask_text, text, "a stored result")
         return Original(text, policy, packed), [vault.touch(session.owner, [handle, *packed])]
     # The vault has lost it, but the client may still send the result that it was made of.
     handles = handles_of(session, conversation.api, conversation.request)

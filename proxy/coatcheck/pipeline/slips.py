@@ -135,7 +135,7 @@ async def _declared_tools(session: Session, conversation: Conversation) -> list[
                 turns += stored.unused_today([turn])
                 continue
             layout = conversation.api.layout(given.field)
-            masked, _ = await session.compute(
+            masked, _ = await session.work.compute(
                 len(sent.body), session.masker.mask, given.messages, layout, _SCHEMA
             )
             body, origin = bodies.encode(masked), conversation.origin

@@ -35,7 +35,7 @@ async def learn(
     values = {**own.newest, **typed, **recent.newest, **redacted.newest}.values()
     size += session.masker.issuer.files.size
     searches = [own.search, recent.search, redacted.search, *packed]
-    await session.compute(size, session.masker.learn, values, filter(None, searches))
+    await session.work.compute(size, session.masker.learn, values, filter(None, searches))
 
 
 async def resolve(session: Session, copies: ClientCopies, tickets: set[str]) -> dict[str, Value]:
@@ -114,7 +114,7 @@ async def _redacted(session: Session) -> KnownSet:
     new = {v.token: v for v in found if v.token not in held.settled and v.token not in held.newest}
     if not new:
         return held
-    grown = await session.compute(_BYTES_A_VALUE * (len(held.settled) + len(new)), held.adding, new, ())
+    grown = await session.work.compute(_BYTES_A_VALUE * (len(held.settled) + len(new)), held.adding, new, ())
     if session.caches.redacted.get(key, _NOTHING) is not held:  # another exchange has added its own
         return await _redacted(session)
     session.caches.redacted.put(key, grown)
@@ -126,4 +126,4 @@ async def _with_loaded(
 ) -> KnownSet:
     loaded = await session.store.vault.get(session.owner, tickets - known.tickets())
     new = {t: value for t, value in loaded.items() if session.inspector.hides(value)}
-    return await session.compute(_BYTES_A_VALUE * len(tickets), known.adding, new, stamp)
+    return await session.work.compute(_BYTES_A_VALUE * len(tickets), known.adding, new, stamp)
