@@ -163,6 +163,23 @@ def test_an_operator_finds_and_erases_one_packed_value(given, make_agent, provid
     assert agent.say("Write to the next.").calls == [("use", {"value": email(78)})]
 
 
+@pytest.mark.parametrize("how", ["erasure", "retention"])
+def test_a_value_that_its_pack_has_lost_stays_known_while_the_client_sends_the_table(
+    given, make_agent, provider, start, how
+):
+    desk = Desk(start(), make_agent, provider)
+    agent = given(on=desk.proxy)
+
+    async def expire(store):
+        return [count async for count in store.vault.expire(1 << 30)]
+
+    desk.run("forget", password(77)) if how == "erasure" else desk.proxy.with_store(expire)
+    desk.proxy.restart()
+    agent.say(f"Try {password(77)} or {password(78)} there.")
+    assert password(77) not in provider.everything and password(78) not in provider.everything
+    assert vault_rows(desk.proxy) < 20
+
+
 def test_erasing_a_conversation_erases_its_pack(given, make_agent, provider, start):
     desk = Desk(start(), make_agent, provider)
     given(on=desk.proxy)

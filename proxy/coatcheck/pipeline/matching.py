@@ -36,12 +36,11 @@ async def match_and_mask(session: Session, setup: Setup) -> tuple[Masked, list[W
         typed = await session.store.vault.get(session.owner, scan.typed_tickets())
         known = _known_tickets(match)
         own, lost = await values.of_conversation(session, match.conversation, known - {UNSTORED})
-        unstored = await _unstored(session, setup, match, lost) if lost or UNSTORED in known else {}
-        packed = await packs.searches(
-            session, match.conversation, packs.named_by(match.history.everything(()))
-        )
+        copies = _copies(setup, match)
+        unstored = await _unstored(session, match, copies, lost) if lost or UNSTORED in known else {}
+        packed = await packs.searches(session, match.conversation, copies)
         await values.learn(session, typed | unstored, size, own, packed)
-        received = await _received(session, setup, match)
+        received = await _received(session, match, copies)
         from_vault = FromVault(typed, parts.echoes(received))
 
         match, in_old_turns = await _recheck(session, match, stale)
@@ -90,9 +89,9 @@ def _copies(setup: Setup, match: Match) -> ClientCopies:
     return ClientCopies(setup.api, head, setup.request.turns, match.hashes.sizes, match.history)
 
 
-async def _unstored(session: Session, setup: Setup, match: Match, lost: set[str]) -> dict[str, Value]:
+async def _unstored(session: Session, match: Match, copies: ClientCopies, lost: set[str]) -> dict[str, Value]:
     size = sum(match.head.sizes) + sum(match.hashes.sizes)
-    return await with_files(session, size, _copies(setup, match).unstored, session.masker, lost)
+    return await with_files(session, size, copies.unstored, session.masker, lost)
 
 
 async def _recheck(session: Session, match: Match, stale: list[Stale]) -> tuple[Match, list[Findings]]:
@@ -105,11 +104,11 @@ async def _recheck(session: Session, match: Match, stale: list[Stale]) -> tuple[
     return match, findings
 
 
-async def _received(session: Session, setup: Setup, match: Match) -> dict[int, list[Value]]:
+async def _received(session: Session, match: Match, copies: ClientCopies) -> dict[int, list[Value]]:
     """By the index of a reply: the real values that were restored into its calls. The client's copy of
     those calls holds them with no label, and the results may echo them."""
-    api, first = setup.api, match.covered
-    new = enumerate(setup.request.turns[first:], first)
+    api, first = copies.api, match.covered
+    new = enumerate(copies.turns[first:], first)
     calls = {index: api.calls(turn.messages) for index, turn in new if turn.role == "assistant"}
     tickets = await receipts.received(session, calls) if calls else {}
     if match.edited:
@@ -118,7 +117,7 @@ async def _received(session: Session, setup: Setup, match: Match) -> dict[int, l
         tickets[EARLIER_REPLY] = _tickets_in(reply)
     if not (wanted := set[str]().union(*tickets.values())):
         return {index: [] for index in tickets}
-    found = await values.resolve_with_parts(session, _copies(setup, match), wanted)
+    found = await values.resolve_with_parts(session, copies, wanted)
     return {index: [found[ticket] for ticket in own if ticket in found] for index, own in tickets.items()}
 
 

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from coatcheck import tokens
 from coatcheck.detect import Known
+from coatcheck.masking.copies import ClientCopies
 from coatcheck.masking.packs import search_for
+from coatcheck.pipeline.attachments import with_files
 from coatcheck.pipeline.session import Session
+from coatcheck.scheduler import LONG
 from coatcheck.store.database import Write
+from coatcheck.store.packs import Pack
 from coatcheck.store.turn import StoredTurn
 
 _WORK = 4  # a pack's byte takes about as long to index as this many take to scan
@@ -31,13 +35,14 @@ def store(
     return writes
 
 
-async def searches(session: Session, conversation: str, names: Iterable[str]) -> list[Known]:
+async def searches(session: Session, conversation: str, copies: ClientCopies) -> list[Known]:
     found = []
-    for name in names:
+    for name in named_by(copies.history.everything(())):
         key = session.owner, session.policy.fingerprint, conversation, name
         if (search := session.caches.packs.get(key)) is None:
-            if not (pack := await session.store.vault.pack(session.owner, name)):
-                continue
+            pack = await session.store.vault.pack(session.owner, name) or Pack()
+            if session.masker.issuer.pack_name(pack) != name:  # retention or erasure has taken values
+                pack = await with_files(session, LONG, copies.refilled, session.masker, name, pack)
             search = await session.work.compute(_WORK * pack.size(), search_for, session.inspector, pack)
             session.caches.packs.put(key, search)
         found.append(search)
