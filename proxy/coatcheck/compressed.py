@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -24,9 +25,10 @@ class Compressed(Sequence[T]):
         """`blocks` are those of another, to be read only."""
         self._decode = _decoder(list[sort]).decode  # type: ignore[valid-type]
         self._blocks = list(blocks)
-        self._last: list[T] = []
-        for item in items:
-            self.append(item)
+        rest = iter(items)
+        while len(last := list(islice(rest, _BLOCK))) == _BLOCK:
+            self._blocks.append(_compressed(last))
+        self._last = last
 
     def append(self, item: T) -> None:
         self._last.append(item)
@@ -45,8 +47,7 @@ class Compressed(Sequence[T]):
         return list(self)[index] if isinstance(index, slice) else next(self.at([range(len(self))[index]]))
 
     def __iter__(self) -> Iterator[T]:
-        for number in range(len(self._blocks) + 1):
-            yield from self._block(number)
+        return chain.from_iterable(map(self._block, range(len(self._blocks) + 1)))
 
     def at(self, positions: Iterable[int]) -> Iterator[T]:
         """Quickest in ascending order."""

@@ -200,10 +200,8 @@ def _hits(sets: list[_Needles], data: bytes) -> list[tuple[tokens.Value, int, in
 
 def _needles_of(value: tokens.Value) -> set[bytes]:
     if value.kind in _LOOSE:
-        needles = {_squeezed(fold(value.text)), _squeezed(fold(value.canonical))}
-        if (national := numbers.national(value.kind, value.canonical)) != value.canonical:
-            needles.add(_squeezed(fold(national)))
-        return needles
+        forms = {value.text, value.canonical, numbers.national(value.kind, value.canonical)}
+        return set(map(_squeezed, map(fold, forms)))
     pieces = _telling_pieces(value) if value.kind == "secret" else ()
     return {form.encode().lower() for form in (*pieces, *_spellings(value))}
 
@@ -234,10 +232,11 @@ def _spellings(value: tokens.Value) -> set[str]:
         forms |= {value.text.replace("'", escaped) for escaped in ("'\\''", "'\"'\"'", "''")}
     if " " in value.text:
         forms.add(value.text.replace(" ", "+"))
+    views = {view for form in forms for view in (fold(form), Reading(form).view)}
     if value.kind == "secret" and len(value.text) >= 6:
         data = value.text.encode(errors="replace")
-        forms |= {b64encode(data).decode(), b64encode(data + b"\n").decode()}
-    return {view for form in forms for view in (fold(form), Reading(form).view)}
+        views |= {b64encode(data).decode(), b64encode(data + b"\n").decode()}
+    return views
 
 
 def _may_be_dressed(text: str) -> bool:

@@ -4,17 +4,21 @@ An automaton takes hundreds. This is Rabin and Karp's search, on arrays: the fir
 say which lengths to try there, and a fingerprint of that many bytes is looked up among the needles'.
 """
 
+from array import array
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from coatcheck.meter import tick
+
 SHORTEST = 6  # bytes of a needle
 _LONGEST = SHORTEST + 31  # so that each length has one of 32 bits
 _STEP = 1 << 16  # needles or places that are worked on at once
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _Hashes = NDArray[np.uint64]
+_Words = NDArray[np.uint32]
 _Indexes = NDArray[np.intp]
 
 
@@ -42,24 +46,34 @@ def _tiled(needles: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
             yield from ((number, needle[at : at + _LONGEST]) for at in (*range(0, last, _LONGEST - 1), last))
 
 
+def _columns(needles: Iterator[tuple[int, bytes]]) -> tuple[_Hashes, _Words, _Words, _Words]:
+    """Each needle's fingerprint, the top of its first window, the bit for its length, and its number."""
+    hashes, heads, bits, numbers = array("Q"), array("I"), array("I"), array("I")  # which grow in place
+    while batch := list(islice(needles, _STEP // 8)):
+        own, texts = zip(*batch, strict=True)
+        lengths = np.fromiter(map(len, texts), np.intp)
+        windows, starts = _windows(b"".join(texts)), lengths.cumsum() - lengths
+        found = np.empty(len(texts), np.uint64)
+        for length in set(map(len, texts)):
+            found[lengths == length] = _fingerprints(windows, starts[lengths == length], length)
+        hashes.frombytes(found.tobytes())
+        heads.frombytes((windows[starts] >> np.uint64(32)).astype(np.uint32).tobytes())
+        bits.frombytes((1 << lengths - SHORTEST).astype(np.uint32).tobytes())
+        numbers.extend(own)
+    return np.asarray(hashes), np.asarray(heads), np.asarray(bits), np.asarray(numbers)
+
+
 class Sieve:
     def __init__(self, needles: Iterable[tuple[int, bytes]]) -> None:
         """Each needle comes with a number, which several may share."""
-        found, rest = [(np.empty(0, np.uint64),) * 2 + (np.empty(0, np.uint32),) * 2], _tiled(needles)
-        while batch := list(islice(rest, _STEP // 8)):
-            numbers, texts = zip(*batch, strict=True)
-            lengths = np.fromiter(map(len, texts), np.intp)
-            windows, starts = _windows(b"".join(texts)), lengths.cumsum() - lengths
-            hashes = np.empty(len(texts), np.uint64)
-            for length in set(map(len, texts)):
-                hashes[lengths == length] = _fingerprints(windows, starts[lengths == length], length)
-            bits = (1 << lengths - SHORTEST).astype(np.uint32)
-            found.append((hashes, windows[starts], bits, np.array(numbers, np.uint32)))
-        hashes, heads, bits, owners = map(np.concatenate, zip(*found, strict=True))
-        order, width = hashes.argsort(), len(hashes).bit_length() + 1
-        self._hashes, self._numbers, self._shift = hashes[order], owners[order], np.uint64(64 - width)
+        hashes, heads, bits, numbers = _columns(_tiled(needles))
+        width = len(hashes).bit_length() + 1
+        self._shift = np.uint64(64 - width)
         self._lengths = np.zeros(1 << width, np.uint32)  # by the top bits of a needle's first window
-        np.bitwise_or.at(self._lengths, heads >> self._shift, bits)
+        np.bitwise_or.at(self._lengths, heads >> 32 - width, bits)
+        del heads, bits
+        self._numbers, self._hashes = numbers[hashes.argsort()], hashes
+        hashes.sort()
         self._present = np.zeros(4 << width, np.bool_)  # by the top bits of a fingerprint
         self._present[hashes >> self._shift - np.uint64(2)] = True
 
@@ -84,6 +98,7 @@ class Sieve:
         """The fingerprint at each place that may hold a needle."""
         found = [np.empty(0, np.uint64)]
         for at in range(0, len(data) - SHORTEST + 1, _STEP):
+            tick()
             windows = _windows(data[at : at + _STEP + _LONGEST])
             lengths = self._lengths[(windows[:_STEP] >> self._shift).astype(np.intp)]
             starts = np.flatnonzero(lengths)

@@ -58,7 +58,7 @@ class Findings(msgspec.Struct):
 
     def masked(self) -> Collection[str]:
         """The tokens of all its values."""
-        return dict.fromkeys(chain(self.values, (value.token for value in self.packed or ())))
+        return dict.fromkeys(chain(self.values, self.packed.tokens() if self.packed else ()))
 
     def typed_tickets(self) -> set[str]:
         return tokens.tickets(" ".join(self.typed))

@@ -13,7 +13,7 @@ from functools import partial
 import uvicorn
 from starlette.types import ASGIApp
 
-from coatcheck.collector import collect_less
+from coatcheck.collector import collect_less, return_big_blocks
 from coatcheck.errors import CoatcheckError
 from coatcheck.server import logs
 from coatcheck.server.app import create_app
@@ -60,6 +60,7 @@ def serve(
         announce(*ports)
         if workers == 1:
             collect_less()
+            return_big_blocks()
             server.run(listeners)
             return
         server.should_exit = True  # this run only closes the store, which each worker opens for itself
@@ -92,6 +93,7 @@ def _worker(settings: Settings, listeners: list[socket.socket]) -> None:
         logs.event(logging.ERROR, "worker_not_started", message=str(error))
         sys.exit(1)  # the supervisor tries again
     collect_less()
+    return_big_blocks()
     server.run(listeners)
 
 

@@ -21,7 +21,9 @@ _CHECKPOINT = """INSERT INTO checkpoints VALUES (?, ?, ?, ?) ON CONFLICT (chain)
 
 
 def link(previous: bytes, chain: str, seq: int, entry: str) -> bytes:
-    return sha256(previous + f"{chain} {seq} {entry}".encode()).digest()
+    hasher = sha256(previous + f"{chain} {seq} ".encode())
+    hasher.update(entry.encode())  # which may be huge
+    return hasher.digest()
 
 
 def statement(chain: str, seq: int, head: str) -> bytes:
