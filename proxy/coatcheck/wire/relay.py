@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
+from operator import methodcaller
 from typing import ClassVar, Protocol, TypeVar
 
 import msgspec
@@ -17,6 +18,7 @@ from coatcheck.wire.sse import SERVER_SENT_EVENTS
 
 T = TypeVar("T")
 MAX_HELD = 16 << 20
+_on_one_line = methodcaller("replace", "\n", " ")
 
 
 class Prose(Protocol):
@@ -163,7 +165,8 @@ def frame(data: Json, event: str = "") -> bytes:
 def as_they_came(lines: list[str], event: str = "") -> bytes:
     """The frames of events that need no change. A line break in JSON is only white space."""
     opening = f"event: {event}\ndata: " if event else "data: "
-    return "".join([opening + line.replace("\n", " ") + "\n\n" for line in lines]).encode()
+    joined = f"\n\n{opening}".join(map(_on_one_line, lines))
+    return f"{opening}{joined}\n\n".encode() if lines else b""
 
 
 def leading(events: deque[Event], decode: Callable[[str], T]) -> tuple[list[T], list[str]]:

@@ -1,6 +1,7 @@
 """Chat Completions replies, whole and streamed."""
 
 from collections import defaultdict, deque
+from operator import methodcaller
 from typing import Literal
 
 import msgspec
@@ -44,6 +45,7 @@ class _Words(msgspec.Struct, gc=False):
     error: None = None
 
 
+_content = methodcaller("get", "content")
 _read_words = msgspec.json.Decoder(_Words).decode
 
 
@@ -75,11 +77,11 @@ class ChatRelay(Relay):
         if not self._flowing:
             return b""
         chunks, lines = leading(events, _read_words)
-        deltas, said = self._buffers[0].deltas, self._said[0]
-        for chunk in chunks:
-            deltas.append(delta := chunk.choices[0].delta)
-            if text := delta.get("content"):
-                said.append(text)
+        deltas = [chunk.choices[0].delta for chunk in chunks]
+        if text := "".join(filter(None, map(_content, deltas))):
+            self._said[0].append(text)
+        only_text = text and len(set().union(*deltas)) == 1
+        self._buffers[0].deltas += [{"content": text}] if only_text else deltas
         return as_they_came(lines)
 
     def _feed(self, event: str, data: str) -> bytes:
