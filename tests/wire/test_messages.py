@@ -289,7 +289,7 @@ def test_no_call_of_a_refused_reply_is_run(make_agent, provider, name):
 
 
 def test_the_token_that_resumes_a_turn_passes(agent, provider):
-    resumption = {"type": "enabled", "token": api_key()}
+    resumption = {"type": "enabled", "token": api_key(7)}
     agent(extra_body={"resumption": resumption}).say("Hi.")
     assert provider.last.body["resumption"] == resumption
 
