@@ -18,6 +18,7 @@ _GROUPS = {"secret": "code", "trace": "code", "address": "places"}
 # These count the letters of every word, which would multiply the states of any other group.
 _COUNTING = re.compile(r"\[A-Za-z[^\]]*\](?:\{[2-9]\d\}|\{4\}\)\*)")
 _RUN = re.compile(r"[A-Za-z\d]+")
+_GOES_ON = re.compile(r"[\W_]{0,5}+\d|[ -]?[A-Z]|\w")  # after a number, so that another may overlap it
 _TURN = re.compile(r"\d[A-Za-z]")
 _SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|[()|]")
 _EDGES = (r"(?:\b|_)", r"\b", "")
@@ -74,20 +75,22 @@ class Words:
 
     def cues(self, view: str) -> Iterator[tuple[Rule, int, int]]:
         ends: dict[Rule, int] = {}
-        for index, start, _ in self._find(f" {view}  ".encode().translate(_LETTERS), True):
+        padded = f" {view}  "
+        for index, start, _ in self._find(padded.encode().translate(_LETTERS), True):
             tick()
             rule, shift, length, start_known, end_known = self._entries[index]
             start += shift
             end = start + length
-            if (view[start - 1 : start].isalnum() or view[end : end + 1].isalnum()) and (
+            if ends.get(rule) == end:  # `card` adds nothing to `credit card`
+                continue
+            if (padded[start].isalnum() or padded[end + 1].isalnum()) and (
                 not (start_known or _parts_words(view, start))
                 or not (end_known or _parts_words(view, end))
                 or (length < 5 and _in_random_text(view, start, end))
             ):
                 continue
-            if ends.get(rule) != end:  # `card` adds nothing to `credit card`
-                ends[rule] = end
-                yield rule, start, end
+            ends[rule] = end
+            yield rule, start, end
 
 
 def _branches(shape: str) -> Iterator[str]:
@@ -121,52 +124,58 @@ class Shapes:
             if rule.shape:
                 name = "runs" if _COUNTING.search(rule.shape) else _GROUPS.get(rule.kinds[0], "numbers")
                 groups.setdefault(name, []).append(rule)
-        self._groups = [_Group(group) for group in groups.values()]
+        self._groups = [_Group(name, group) for name, group in groups.items()]
 
     def read(self, haystack: Haystack) -> None:
-        """Runs each rule wherever its shape starts. Searching by windows bounds the cost of a shape that
-        starts many times in one long run."""
+        """Runs each rule wherever its shape starts."""
         data = haystack.view.encode()
-        size = len(data)
-        read_to: dict[Rule, int] = {}
-        for group in self._groups if size >= _SHORTEST_SHAPE else ():
-            at = 0
-            while at < size:
-                tick()
-                limit = at + _WINDOW
-                found = group.search(data, at, limit + _LONGEST_SHAPE)
-                if found and (at := found.span()[0]) < limit:
-                    at = group.read(haystack, data, at, read_to)
-                else:
-                    at = limit
+        for group in self._groups if len(data) >= _SHORTEST_SHAPE else ():
+            group.read(haystack, data)
 
 
 class _Group:
     """A search finds the next place where any shape starts, and a set tells which shapes do."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, name: str, rules: Sequence[Rule]) -> None:
         self._rules = [(rule, Pattern(rule.shape)) for rule in rules]
-        self._places = rules[0].kinds == ("address",)
+        self._name = name
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = True
         options.max_mem = 24 << 20  # a ceiling for automata that grow with what they have read
-        self.search = re2.compile(_any_of([rule.shape for rule in rules]).encode(), options).search
+        self._find = re2.compile(_any_of([rule.shape for rule in rules]).encode(), options).finditer
         self._starting = re2.Set.MatchSet(options)
         for rule in rules:
             self._starting.Add(f"(?s:.)(?:{rule.shape})".encode())
         self._starting.Compile()
 
-    def read(self, haystack: Haystack, data: bytes, at: int, read_to: dict[Rule, int]) -> int:
+    def read(self, haystack: Haystack, data: bytes) -> None:
+        """Searching by windows bounds the cost of a shape that starts many times in one long run."""
+        read_to: dict[Rule, int] = {}
+        at, size = 0, len(data)
+        while at < size:
+            limit = at + _WINDOW if at + 2 * _WINDOW < size else size
+            # RE2's wrapper takes longer to check a bound than RE2 takes to read a short text.
+            found = next(self._find(data, at or None, limit + _LONGEST_SHAPE if limit < size else None), None)
+            if found and (start := found.span()[0]) < limit:
+                at = self._read_at(haystack, data, start, read_to)
+            else:
+                at = limit
+            if at < size:
+                tick()
+
+    def _read_at(self, haystack: Haystack, data: bytes, at: int, read_to: dict[Rule, int]) -> int:
         """Runs the rules whose shapes start at `at`, unless they have read past it. Says where to go on."""
-        if self._places and at < haystack.address_end - _LAST_WORDS:
+        if self._name == "places" and at < haystack.address_end - _LAST_WORDS:
             return haystack.address_end - _LAST_WORDS
+        view, following = haystack.view, at + 1
         ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
         for index in sorted(self._starting.Match(ahead) or ()):
             rule, shape = self._rules[index]
-            if at >= read_to.get(rule, 0) and (
-                match := shape.re.match(haystack.view, at, at + _LONGEST_SHAPE)
-            ):
+            if at >= read_to.get(rule, 0) and (match := shape.re.match(view, at, at + _LONGEST_SHAPE)):
                 haystack.rule, haystack.label = rule.name, ""
-                read_to[rule] = rule.read(haystack, at, match.end()) or 0
-        return at + 1
+                read_to[rule] = end = rule.read(haystack, at, match.end()) or 0
+                whole = self._name == "numbers" and haystack.settled.get((at, rule.kinds[0])) == end
+                if whole and not _GOES_ON.match(view, end):
+                    following = end - 1  # its later groups have the shapes of shorter numbers
+        return following

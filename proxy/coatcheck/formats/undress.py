@@ -12,6 +12,7 @@ Edit = tuple[int, int, str]  # a stretch of the source, and what is read in its 
 
 _COLOUR = re.compile(r"\x1b(?:\[[\d;:?]{0,40}[A-Za-z]|\(B)")
 _ESCAPED_COLOUR = re.compile(r"\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033)\[[\d;]{0,40}[mK]")
+_MAY_BE_COLOUR = re.compile(r"\[(?<=(?:1[bB]|33)\[)")  # a cheap first test: backslashes are many
 _JOINT = re.compile(r'\\n(\\?",(?:\s|\\n)*+\\?")(?![^"\\]*+\\?":)')
 _FOLD = re.compile(r"(\r?\n[ \t]|(?:\\r)?\\n )")
 _MORE = "(?:=\0*\r?\0*\n)?=[89AB][0-9A-F]"
@@ -19,7 +20,7 @@ _CHARACTER = rf"=[CD][0-9A-F]{_MORE}|=E[0-9A-F](?:{_MORE}){{2}}|=F0(?:{_MORE}){{
 _SOFT_BREAK = r"=\0*\r?\0*\n"
 _PRINTABLE = re.compile(rf"{_CHARACTER}|{_SOFT_BREAK}|=[0-9A-F]{{2}}")
 _SURELY_PRINTABLE = re.compile(rf"{_CHARACTER}|{_SOFT_BREAK}|=(?:3D|20)")
-_MAY_BE_PRINTABLE = re.compile(r"=(?:[\r\n]|\\+[rn]|[0-9A-F]{2})")
+_MAY_BE_PRINTABLE = re.compile(r"=(?:(?<!==)(?:[\r\n]|\\+[rn])|[CDE][0-5]=)")  # a cheap first test
 _DECLARED = re.compile(r"(?i)encoding[:=] ?quoted-printable")
 _BODY = re.compile(r"\n\0*\r?\0*\n|\A:")
 _BOUNDARY = re.compile(r"\n--[\w=_-]{4}|\nEND:")
@@ -63,8 +64,9 @@ class Undressed:
 
 def without_colours(text: str) -> Undressed | None:
     """None if `text` has no colour codes."""
-    codes = _COLOUR if "\x1b" in text else _ESCAPED_COLOUR if "\\" in text else None
-    edits = [(*code.span(), "") for code in codes.finditer(text)] if codes else []
+    if "\x1b" not in text and not ("\\" in text and _MAY_BE_COLOUR.search(text)):
+        return None
+    edits = [(*code.span(), "") for code in (_COLOUR if "\x1b" in text else _ESCAPED_COLOUR).finditer(text)]
     return Undressed(text, edits) if edits else None
 
 
@@ -79,14 +81,18 @@ def without_joints(text: str) -> Undressed | None:
 
 def without_encoding(text: str) -> Undressed | None:
     """None if no part of `text` is quoted-printable."""
-    for depth in depths(text) if "=" in text and _MAY_BE_PRINTABLE.search(text) else ():
-        if edits := list(_quoted_printable(at_depth(text, depth))):
+    if "=" not in text:
+        return None
+    named = "rintable" in text or "RINTABLE" in text
+    for depth in depths(text) if named or _MAY_BE_PRINTABLE.search(text) else ():
+        if edits := list(_quoted_printable(at_depth(text, depth), named)):
             return Undressed(text, edits)
     return None
 
 
-def _quoted_printable(text: str) -> Iterator[Edit]:
-    if "-printable" in text or "-Printable" in text or "-PRINTABLE" in text:
+def _quoted_printable(text: str, named: bool) -> Iterator[Edit]:
+    """`named` says that the text may have a header which declares the encoding."""
+    if named:
         at = 0
         while header := _DECLARED.search(text, at):
             body = None if text.startswith(":", header.end()) else _BODY.search(text, header.end())

@@ -1,11 +1,13 @@
 """Where a phone number ends, and whether a numbering plan allows it."""
 
 import re
+import string
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from coatcheck.detect.rule import Haystack, Pattern
-from coatcheck.detect.rules.numbers import canonical, library
+from coatcheck.detect.rules.numbers import canonical, compact, library
 
 _SERVICES = "fixed_line mobile toll_free premium_rate shared_cost personal_number voip pager uan voicemail"
 EXTENSION = r"(?: ?(?:x|ext\.? ?|wew\.? ?)\d{1,6})?"
@@ -13,7 +15,6 @@ _NUMBER = Pattern(
     rf"((?:\(?\+ ?|\()?\d{{1,15}}(?:(?:[ ./-]| ?[-/] |\) ?-?| ?\()\(?\d{{1,12}}){{0,14}}){EXTENSION}"
 )
 _ONE_DOT = Pattern(r"(?:0\d{1,3}|3\d\d)\.\d{6,8}")
-_GROUPS = Pattern(r"((?:\(0\)|\D)*+)(\d+)")
 OTHER_NUMBER = Pattern(
     r"[12]\d{3}[-/.]\d\d?[-/.]\d\d?\b.*|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d\b.*|\d+\.\d+|\d{1,3}"
     r"(?:\.\d{1,3}){3}"
@@ -69,19 +70,15 @@ def in_use(*countries: int) -> re.Pattern[str]:
     return re.compile("|".join(dict.fromkeys(ranges)))
 
 
-def prefixes(view: str, start: int, limit: int) -> list[tuple[int, str]]:
+def prefixes(view: str, start: int, limit: int) -> Iterator[tuple[int, str]]:
     """Each place where the number at `start` could end, with its digits, longest first."""
-    if not (number := _NUMBER.re.match(view, start, limit)):
-        return []
-    digits, ends = "", []
-    for signs, group in _GROUPS.re.findall(number[1]):
-        digits += group
-        start += len(signs) + len(group)
-        if len(digits) <= 17:
-            end = number.end() if start == number.end(1) else start
-            if not view[end : end + 1].isalnum():
-                ends.append((end, digits))
-    return ends[::-1]
+    number = _NUMBER.re.match(view, start, limit)
+    text, end = (number[1].replace("(0)", "   "), number.end()) if number else ("", start)
+    while text:
+        if len(digits := compact(text)) <= 17 and not view[end : end + 1].isalnum():
+            yield end, digits
+        text = text.rstrip(string.digits).rstrip(" ()+./-")
+        end = start + len(text)
 
 
 def mark_phone(page: Haystack, start: int, end: int, by_shape: bool = False) -> int:
@@ -94,7 +91,7 @@ def take_phone(page: Haystack, start: int, limit: int, shortest: int) -> int | N
     view = page.view
     if view.startswith("+", start) and (settled := page.settled.get((start, "phone"))):
         return settled
-    options = prefixes(view, start, limit)
+    options = list(prefixes(view, start, limit))
     international = view[start : start + 2].lstrip("(").startswith(("+", "00"))
     for end, digits in options:
         if international and is_possible(digits.removeprefix("00")):

@@ -158,6 +158,7 @@ _LEAD = Pattern(
 _OTHER_FIELD = Pattern(r"""[,;{}]\s*["']?\w+["']?\s*[:=]|[(\[=]\s*\w+[(.\[]""")
 _LIST = Pattern(
     r"""(?:/|["']?(?:[,;]| or| and| lub| i| oraz|\n *[-*])\s{1,40}+["']?+|","?+)(?![a-z]{3,}+ )"""
+    r"(?=[^\d:]{0,120}+\d)"
 )
 _NOT_THE_VALUE = Pattern(
     r"\d{4}-\d\d-\d\d|\d\d[./-]\d\d[./-]\d{4}|\d+\.\d+|\d{1,3}(?:\.\d{1,3}){3}|(?s:0[xX].*)|0+"
@@ -179,7 +180,16 @@ _IN_A_HASH = Pattern(r"\d|[+/][\w+/]{8}")
 def _number_follows(length: int) -> Pattern:
     """A cheap first test, which most labels in prose and code fail."""
     rest = r"(?:\W{0,3}\w){4}" if length < 5 else rf"(?:[^A-Za-z\d]{{0,100}}+[\dOolI]){{{length}}}"
-    return Pattern(rf"(?:\D{{0,70}}+\d{{1,2}}+){{0,3}}?\D{{0,70}}+(\d){rest}")
+    return Pattern(rf"(?:\D{{0,70}}+\d{{1,2}}+){{0,3}}?\D{{0,70}}+\d{rest}")
+
+
+_TO_A_NUMBER = Pattern(r"[^\d+]{0,70}+")
+
+
+def settled_after(page: Haystack, label_end: int, kind: str, more: Pattern) -> int | None:
+    """The end of the number after a label, if its shape has settled it and `more` does not follow."""
+    end = page.settled.get((_TO_A_NUMBER.end(page.view, label_end), kind)) if page.settled else None
+    return end if end and not more.re.match(page.view, end) else None
 
 
 def _is_accidental(page: Haystack, start: int, end: int) -> bool:
@@ -214,11 +224,11 @@ class Labelled(msgspec.Struct, frozen=True):
         view, reached = page.view, None
         if self.capitals and not view[label_start:label_end].isupper():
             return None
-        least = 0 if self.letters else self.shortest - 5  # a country and misread digits may come first
-        if not (follows := _number_follows(least).re.match(view, label_end)):
-            return None
-        if (settled := page.settled.get((follows.start(1), self.kind))) and not _LIST.re.match(view, settled):
+        if settled := settled_after(page, label_end, self.kind, _LIST):
             return settled
+        least = 0 if self.letters else self.shortest - 5  # a country and misread digits may come first
+        if not _number_follows(least).re.match(view, label_end):
+            return None
         if _is_accidental(page, label_start, label_end):
             return None
         at = answer = ANSWER.end(view, label_end)

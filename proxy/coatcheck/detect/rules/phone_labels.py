@@ -4,16 +4,19 @@ from coatcheck.detect.lexicon import any_label, labels
 from coatcheck.detect.rule import MASKED, Haystack, Pattern, Rule
 from coatcheck.detect.rules.dialling import OTHER_SUBJECT, take_phone
 from coatcheck.detect.rules.emails import AT_DOMAIN
-from coatcheck.detect.rules.numbers import compact
+from coatcheck.detect.rules.numbers import compact, settled_after
 from coatcheck.detect.values import ANSWER, IS, TIGHT
 
 _GAP = Pattern(rf"(?=[^\d{MASKED}]{{0,50}}+\d)\D*?(?=\(?\+? ?\d)(?! )")
 _ELSEWHERE = Pattern(r"[A-Za-z/_.-]\Z|=|\n\s*\S")  # in a word, in another setting, or lines later
 _MORE_HEADERS = Pattern(r"[,;\t]\w.*\n")  # the number is in the first column, not in the label's
 _NEXT = Pattern(r"""(?:["']?(?:[,;]| ?/| or| lub| albo| i| oder| ou)\s{1,20}["']?|","?)(?=[(+\d])""")
+_MORE = Pattern(rf"{_NEXT.source}|[ ()./-]{{1,5}}\d")  # another number, or more of this one
 
 
 def _read_labelled(page: Haystack, label_start: int, label_end: int) -> int | None:
+    if settled := settled_after(page, label_end, "phone", _MORE):
+        return settled
     view, reached = page.view, None
     label_end += view[label_end : label_end + 1].isdigit() and view[label_end + 1 : label_end + 2] in '":='
     if page.before(label_start, 1) == "i":  # iPhone
@@ -37,6 +40,8 @@ _PREPOSITION = Pattern(rf"(?i)(?: {IS}| {any_label('called at')}|[:,]|^[a-z]*) \
 
 
 def _read_spoken(page: Haystack, _: int, verb_end: int) -> int | None:
+    if settled := settled_after(page, verb_end, "phone", _MORE):
+        return settled
     if (answer := ANSWER.end(page.view, verb_end)) > verb_end:
         return take_phone(page, answer, len(page.view), 9)
     gap = _SPOKEN.re.match(page.view, verb_end)
