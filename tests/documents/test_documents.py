@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import re
+import signal
 import zipfile
 from email.message import EmailMessage
 
@@ -20,6 +21,7 @@ from coatcheck.store.store import open_store
 from coatcheck.wire.files import attached
 from coatcheck.wire.walk import ID
 from tests.documents.samples import CARD, FILES, IBAN, MAILS, ZERO_PESEL, edited
+from tests.server.test_isolation import begin, until
 from tests.support.agents import API_ERRORS, STATEFUL, tool
 from tests.support.media import FILES as PARTS
 from tests.support.script import Say, call
@@ -192,9 +194,24 @@ def test_a_parser_that_takes_too_long_costs_one_request(attach, monkeypatch):
     assert "Umowa" in attach(sample("contract.docx"))
 
 
+def test_a_parser_stops_when_its_client_hangs_up(proxy, monkeypatch):
+    parsers, take = [], workers._take
+
+    def stalled():
+        parsers.append(worker := take())
+        worker._process.send_signal(signal.SIGSTOP)
+        return worker
+
+    monkeypatch.setattr(workers, "_take", stalled)
+    body = {"model": "m", "messages": [{"role": "user", "content": [PARTS["chat"](with_paragraphs("Bye"))]}]}
+    with begin(proxy, body):
+        until(lambda: parsers)
+    until(lambda: not parsers[0].alive)
+
+
 def test_a_file_is_parsed_once(make_agent, monkeypatch):
     runs, run = [], workers.run
-    monkeypatch.setattr(workers, "run", lambda job: runs.append(job) or run(job))
+    monkeypatch.setattr(workers, "run", lambda *job: runs.append(job) or run(*job))
     for opening in ("One", "Another"):
         agent = make_agent("chat", False)
         agent.say(opening)

@@ -17,7 +17,10 @@ from coatcheck.documents import jobs
 from coatcheck.documents.jobs import Failure, Opened, Paint, Painted, Read, Slow
 from coatcheck.documents.wraps import rejoined
 
+Unwanted = Callable[[], bool]  # whether nobody waits for a job any more
+
 _IDLE_SECONDS = 300
+_WATCH_SECONDS = 0.05
 _decode: Callable[[bytes], Opened | Painted | Failure | Slow]
 _decode = msgspec.msgpack.Decoder(Opened | Painted | Failure | Slow).decode
 _idle: dict["_Worker", threading.Timer] = {}
@@ -48,16 +51,25 @@ class _Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def ask(self, job: Read | Paint) -> Opened | Painted | Failure:
-        answer = self._wait(jobs.SECONDS, job)
+    def ask(self, job: Read | Paint, unwanted: Unwanted) -> Opened | Painted | Failure:
+        answer = self._wait(jobs.SECONDS, unwanted, job)
         if isinstance(answer, Slow):
-            answer = self._wait(jobs.OCR_SECONDS)
+            answer = self._wait(jobs.OCR_SECONDS, unwanted)
         return Failure("It crashed the parser.", final=False) if isinstance(answer, Slow) else answer
 
-    def _wait(self, seconds: float, job: Read | Paint | None = None) -> Opened | Painted | Failure | Slow:
-        process, due = self._process, time.monotonic() + seconds
+    def _wait(
+        self, seconds: float, unwanted: Unwanted, job: Read | Paint | None = None
+    ) -> Opened | Painted | Failure | Slow:
+        process, due, done = self._process, time.monotonic() + seconds, threading.Event()
         assert process.stdin and process.stdout
-        watchdog = _after(seconds, process.kill)
+
+        def watch() -> None:
+            while not done.wait(min(seconds, _WATCH_SECONDS)):
+                if unwanted() or time.monotonic() >= due:
+                    process.kill()
+
+        watchdog = threading.Thread(target=watch, daemon=True)
+        watchdog.start()
         try:
             if job:
                 jobs.send(process.stdin, job)
@@ -67,30 +79,33 @@ class _Worker:
                 return Failure(f"Reading it takes longer than {seconds} seconds.", final=False)
             return Failure("It crashed the parser, or needs too much memory.", final=False)
         finally:
-            watchdog.cancel()
+            done.set()
+            watchdog.join()
 
     def stop(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
 
 
-def open_file(data: bytes, image: bool, detector: Detector) -> Opened | Failure:
+def open_file(data: bytes, image: bool, detector: Detector, unwanted: Unwanted = bool) -> Opened | Failure:
     if image and not jobs.has_ocr():
         return Failure(jobs.INSTALL_OCR, final=False)
-    answer = run(Read(data, image, jobs.has_ocr()))
+    answer = run(Read(data, image, jobs.has_ocr()), unwanted)
     assert not isinstance(answer, Painted)
     return rejoined(answer, partial(detector.scan, sealing=False)) if isinstance(answer, Opened) else answer
 
 
-def run(job: Read | Paint) -> Opened | Painted | Failure:
+def run(job: Read | Paint, unwanted: Unwanted = bool) -> Opened | Painted | Failure:
     """Blocks until the job has ended, one way or another."""
     worker = _take()
-    answer = worker.ask(job)
-    if isinstance(answer, Failure) and not answer.final:
+    answer = worker.ask(job, unwanted)
+    if unwanted() or (isinstance(answer, Failure) and not answer.final):
         worker.stop()
     else:
         with _lock:
-            _idle[worker] = _after(_IDLE_SECONDS, lambda: _retire(worker))
+            timer = _idle[worker] = threading.Timer(_IDLE_SECONDS, _retire, [worker])
+            timer.daemon = True
+            timer.start()
     return answer
 
 
@@ -109,13 +124,6 @@ def _retire(worker: _Worker) -> None:
     with _lock:
         if _idle.pop(worker, None):
             worker.stop()
-
-
-def _after(seconds: float, action: Callable[[], None]) -> threading.Timer:
-    timer = threading.Timer(seconds, action)
-    timer.daemon = True
-    timer.start()
-    return timer
 
 
 @atexit.register

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import threading
 from base64 import urlsafe_b64decode
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from typing import ParamSpec, TypeVar
 
@@ -62,15 +63,19 @@ async def _answer(session: Session, want: Want) -> Answer:
         return Failure("Its data is not valid base64.")
     from coatcheck.documents import workers
 
-    async def in_turn(job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def in_turn(job: Callable[[workers.Unwanted], T]) -> T:
+        over = threading.Event()
         async with session.work.at_most(_PROCESSES, "documents"):
-            return await asyncio.wrap_future(_threads().submit(job, *args, **kwargs))
+            try:
+                return await asyncio.wrap_future(_threads().submit(job, over.is_set))
+            finally:
+                over.set()
 
     if want.patches is not None:
-        return await in_turn(workers.run, Paint(data, want.patches))
+        return await in_turn(partial(workers.run, Paint(data, want.patches)))
     key = session.owner, session.policy.fingerprint, digest, want.image
     if (answer := session.caches.opened.get(key)) is None:
-        answer = await in_turn(workers.open_file, data, want.image, session.inspector.detector)
+        answer = await in_turn(partial(workers.open_file, data, want.image, session.inspector.detector))
         if isinstance(answer, Opened) or answer.final:
             session.caches.opened.put(key, answer)
     return answer
