@@ -43,8 +43,10 @@ async def prepare(
     writes += store_originals(session, tight.respelled)
     moved = len(setup.volatile.lines) if note.text else 0
     folds = [*tight.folds, *folds, *compacted]
-    report = Report(masked.findings, folds, moved, conversation.history.cause, tight.spared)
-    return await render_round(session, conversation, unstored, writes, report)
+    report = Report(
+        masked.findings, [fold.entry for fold in folds], moved, conversation.history.cause, tight.spared
+    )
+    return await render_round(session, conversation, unstored, writes, report, folds)
 
 
 async def _tighten(session: Session, setup: Setup, masked: Masked) -> Tightened:

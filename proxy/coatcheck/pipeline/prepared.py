@@ -1,4 +1,4 @@
-"""A round that is render_round to leave, with all that must be committed first."""
+"""A round that is ready to leave, with all that must be committed first."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ from coatcheck.masking.findings import Findings
 from coatcheck.pipeline import packs, values
 from coatcheck.pipeline.session import Session
 from coatcheck.store.database import Write
+from coatcheck.store.entries import Folded
 from coatcheck.store.manifest import Manifest
 from coatcheck.store.turn import StoredTurn
 from coatcheck.store.vault import Original
@@ -21,7 +22,7 @@ class Report(msgspec.Struct, frozen=True):
     """What was done to a round's text, for its audit entry."""
 
     findings: Sequence[Findings] = ()
-    folds: Sequence[Fold] = ()
+    folded: Sequence[Folded] = ()
     moved: int = 0  # volatile lines
     rewritten: str = ""  # why turns that were already sent changed
     tightened: int = 0  # estimated tokens that respelling saved
@@ -46,6 +47,7 @@ async def render_round(
     unstored: list[StoredTurn],
     writes: list[Write],
     report: Report,
+    folds: Sequence[Fold] = (),
 ) -> Prepared:
     """Render the body, and add to `writes` those for new turns, new values, folded texts and retention."""
     body, manifest = render(conversation)
@@ -53,7 +55,7 @@ async def render_round(
     if to_touch := session.store.turns.unused_today(turns):
         new = {turn.id for turn in unstored}
         to_touch = [turn for turn in to_touch if turn.id not in new]
-    writes = [*writes, *_touch(session, to_touch), *store_originals(session, report.folds, turns)]
+    writes = [*writes, *_touch(session, to_touch), *store_originals(session, folds, turns)]
     stored = await writes_with_turns(session, unstored, writes)
     return Prepared(conversation, body, manifest, Writes(stored.statements, unstored + to_touch), report)
 
