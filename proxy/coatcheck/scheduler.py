@@ -6,6 +6,7 @@ loops call `meter.tick`, which is where work moves, waits for others, and stops.
 """
 
 import asyncio
+import gc
 import math
 import os
 import sys
@@ -33,6 +34,8 @@ _STUCK_SECONDS = 0.2
 # The event loop waits this long for the interpreter's lock after each of its system calls. Python's
 # own 5 ms would add a quarter of a second to a small request.
 _SWITCH_SECONDS = 0.0001
+# A full collection stops every thread while it visits each object of a big request. It can wait for its end.
+_FULL_COLLECTIONS_RARER = 20
 _MOST_THREADS = 1 << 20  # a job keeps its thread while it waits, and must not keep another from starting
 
 
@@ -219,6 +222,7 @@ class _Ring:
         self._running: _Job | None = None
         self._since = 0.0
         self._usual_switch = 0.0
+        self._usual_collecting = gc.get_threshold()
         self._quantum = _QUANTUM_SECONDS
 
     def join(self, job: _Job) -> None:
@@ -227,6 +231,8 @@ class _Ring:
             if not self.jobs:
                 self._usual_switch = sys.getswitchinterval()
                 sys.setswitchinterval(min(self._usual_switch, _SWITCH_SECONDS))
+                young, middle, full = self._usual_collecting = gc.get_threshold()
+                gc.set_threshold(young, middle, full * _FULL_COLLECTIONS_RARER)
             if (caller := job.work.caller) not in self.jobs:
                 self.jobs[caller] = deque()
                 self.jobs.move_to_end(caller, last=False)
@@ -277,6 +283,7 @@ class _Ring:
                 self._run_first()
             else:
                 sys.setswitchinterval(self._usual_switch + 1e-9)  # it rounds down
+                gc.set_threshold(*self._usual_collecting)
 
     def _run_next(self, running: _Job) -> None:
         self.jobs[running.work.caller].rotate(-1)

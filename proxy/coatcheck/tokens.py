@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
+from coatcheck.meter import tick
+
 HANDLE_PREFIX = "w"
 CARD_CODE = "card_code"  # the kind that is never stored, nor hashed into anything that is
 TICKET = re.compile(r"-([2-7][a-z2-7]{11})(_[a-z2-7]{4})?")
@@ -69,6 +71,7 @@ def places(text: str, prefixes: Sequence[str]) -> list[tuple[int, int]]:
     """Where each token in `text` starts and ends. Give longer prefixes first."""
     found = []
     for match in TICKET.finditer(text):
+        tick()
         start, end = match.span()
         for name in prefixes:
             if text.endswith(name, 0, start):

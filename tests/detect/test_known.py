@@ -52,3 +52,9 @@ def test_a_secret_with_signs_is_found_when_cut_short():
     secret = generated("Zq8$<A26>")
     text = f"using {secret[:22]}..."
     assert [span.text for span in Known([value("secret", secret)]).find(text)] == [secret[:22]]
+
+
+def test_a_value_too_long_for_an_automaton_is_found():
+    text = " ".join(f"word{n}" for n in range(20_000))
+    known = Known([Value("confidential-2aaaaaaaaaaa", "confidential", text, text, text)])
+    assert [span.text for span in known.find(f"One: {text}. Two: {text}. No: {text[:-1]}")] == [text] * 2

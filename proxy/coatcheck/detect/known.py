@@ -23,7 +23,9 @@ from coatcheck.store.packs import Pack
 if TYPE_CHECKING:
     from coatcheck.detect.sieve import Sieve
 
-_Needles = tuple[BytesAhoCorasick, list[tokens.Value]]  # an automaton, and the value of each needle
+# An automaton and the value of each needle, or else one needle that is too long to build one for
+_Needles = tuple[BytesAhoCorasick | bytes, list[tokens.Value]]
+_LONG_NEEDLE = 50_000  # bytes. Building an automaton stops every thread, for 0.1 µs a byte
 
 _SEPARATORS = b" \t\r\n-.()/+"
 _LOWER = bytes(range(256)).lower()
@@ -185,16 +187,29 @@ class Known:
 
 def _needles(values: dict[bytes, tokens.Value]) -> list[_Needles]:
     values.pop(b"", None)
-    if not values:
-        return []
-    return [(BytesAhoCorasick(list(values), implementation=Implementation.ContiguousNFA), [*values.values()])]
+    sets: list[_Needles] = [(long, [values.pop(long)]) for long in [*values] if len(long) > _LONG_NEEDLE]
+    if values:
+        automaton = BytesAhoCorasick(list(values), implementation=Implementation.ContiguousNFA)
+        sets.append((automaton, [*values.values()]))
+    return sets
+
+
+def _places(needle: bytes, data: bytes) -> Iterator[tuple[int, int, int]]:
+    """As an automaton would give them, but without those that overlap."""
+    end = 0
+    while (start := data.find(needle, end)) >= 0:
+        yield 0, start, (end := start + len(needle))
 
 
 def _hits(sets: list[_Needles], data: bytes) -> list[tuple[tokens.Value, int, int]]:
     return [
         (values[index], start, end)
-        for automaton, values in sets
-        for index, start, end in automaton.find_matches_as_indexes(data, overlapping=True)
+        for search, values in sets
+        for index, start, end in (
+            _places(search, data)
+            if isinstance(search, bytes)
+            else search.find_matches_as_indexes(data, overlapping=True)
+        )
     ]
 
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from typing import Any
 
+from coatcheck.meter import tick
+
 _WINDOW = 1 << 18
 _MAX_DEPTH = 24
 _GAP = re.compile(r"\s*,?\s*")
@@ -84,6 +86,7 @@ def scan(text: str, start: int, depth: int = 0, *, bare: bool = False) -> Node:
     position: int = gap(text, start + (not bare)).end()
     size, base, window, refill, retry = len(text), 0, "", 0, start + 2000
     while text[position : position + 1] != closer:
+        tick()
         member = position
         try:
             if keys is not None:
@@ -114,6 +117,7 @@ def scan(text: str, start: int, depth: int = 0, *, bare: bool = False) -> Node:
         position = gap(text, end).end()
         if keys is None and position > retry and (joint := _JOINT.match(text, end - 1)):
             while (run := _run(text, position, joint))[1]:
+                tick()
                 *starts, position = run[0]
                 node.starts += starts
                 node.values += run[1]

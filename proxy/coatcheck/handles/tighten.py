@@ -18,6 +18,7 @@ from coatcheck.handles.repeats import LEAST_CHARACTERS, Earlier
 from coatcheck.handles.sources import Source, source_of
 from coatcheck.history import bodies
 from coatcheck.history.model import NewTurn
+from coatcheck.meter import tick
 from coatcheck.store.entries import Folded
 from coatcheck.store.keys import Keys
 from coatcheck.store.turn import Mentions, StoredTurn, size_of
@@ -89,6 +90,7 @@ class Tightener:
             return turn
         # In the order in which they will be sent.
         for slot in sorted((slot for slot in results if slot.name in order), key=lambda s: order[s.name]):
+            tick()
             if not (call := calls[order[slot.name]]).programmatic:
                 changed |= self._result(slot, call, f"turn {turn.index + 1}")
                 self._unseen.setdefault(call.name, []).append(slot)

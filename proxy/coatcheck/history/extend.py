@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from coatcheck.history import bodies
 from coatcheck.history.match import Match
 from coatcheck.history.model import Ending, History, NewTurn
+from coatcheck.meter import tick
 from coatcheck.store.turn import HASH_SIZE, Claim, Mentions, Origin, ReplyInfo, StoredTurn, new_id
 from coatcheck.wire.api import Dialogue
 from coatcheck.wire.model import Messages
@@ -33,6 +34,7 @@ class Extender(msgspec.Struct, frozen=True):
         history, turns, results = match.history, [*match.history.turns], []
         previous = history.last()
         for turn in new:
+            tick()
             if turn.role == "assistant":
                 if previous and previous.reply.pending:
                     turns.append(previous := self._pending_answers(previous))
@@ -124,6 +126,7 @@ def link(history: History, origin: Origin) -> tuple[History, list[StoredTurn]]:
     parent = history.kept[-1].id if history.kept else b""
     for index, turn in enumerate(turns):
         if not turn.id or turn.parent != parent:
+            tick()
             turns[index] = turn = linked(turn, parent, origin)
             unstored.append(turn)
         parent = turn.id

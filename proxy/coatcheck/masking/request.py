@@ -15,6 +15,7 @@ from coatcheck.masking.findings import Findings, Place
 from coatcheck.masking.masker import Masker, Scanned
 from coatcheck.masking.places import PARAMETERS, Places, head_place
 from coatcheck.masking.recheck import Stale
+from coatcheck.meter import tick
 from coatcheck.store.turn import StoredTurn
 from coatcheck.tokens import Value
 from coatcheck.wire.api import THOUGHT, Dialogue
@@ -92,6 +93,7 @@ def mask_request(
     turns, without_codes = [], {}
     after_reply = not (last := match.history.last()) or last.role == "assistant"
     for index, turn in enumerate(request.turns[match.covered :], match.covered):
+        tick()
         is_reply, scanned = turn.role == "assistant", scan.turns[index]
         if is_reply:
             echoes = vault.received[index]

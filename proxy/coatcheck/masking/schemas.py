@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from coatcheck.detect.lexicon import spaced, spaced_labels
+from coatcheck.meter import tick
 
 Schema = dict[str, Any]
 IsLabel = Callable[[str], bool]  # whether a number under this key would be masked
@@ -78,6 +79,7 @@ def _widen(schema: Any, name: str, root: Any, following: tuple[str, ...], is_lab
         return schema if all(new is old for new, old in zip(items, schema, strict=True)) else items
     if not isinstance(schema, dict):
         return schema
+    tick()
     result = dict(_loosen(schema, name, is_label))
     for keyword in schema.keys() & _SAME_FIELD:
         result[keyword] = _widen(schema[keyword], name, root, following, is_label)

@@ -3,10 +3,11 @@
 Cast a sum to BIGINT, or PostgreSQL returns it as a Decimal.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Protocol
 
 from coatcheck.errors import CoatcheckError
+from coatcheck.meter import tick
 
 Row = tuple[Any, ...]
 Write = tuple[str, Sequence[Row]]  # a statement, and the parameters of each run of it
@@ -49,10 +50,10 @@ class Database(Protocol):
     def close(self) -> None: ...
 
 
-def batches(params: Collection[Any], placeholder: str = "?") -> list[tuple[str, Row]]:
+def batches(params: Collection[Any], placeholder: str = "?") -> Iterator[tuple[str, Row]]:
     """Split parameters for `IN (…)`, each part with its placeholders."""
-    every, parts = tuple(params), []
+    every = tuple(params)
     for start in range(0, len(every), _MOST_PARAMETERS):
+        tick()
         part = every[start : start + _MOST_PARAMETERS]
-        parts.append((",".join([placeholder] * len(part)), part))
-    return parts
+        yield ",".join([placeholder] * len(part)), part

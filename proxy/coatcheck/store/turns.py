@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 import zstandard
 
 from coatcheck.cache import Cache
+from coatcheck.meter import tick
 from coatcheck.store import paging, turn_format
 from coatcheck.store.calendar import Calendar
 from coatcheck.store.database import Early, Row, Write, batches
@@ -177,7 +178,9 @@ class Turns:
         return "UPDATE items SET day = ? WHERE id = ?", Early((today, turn.id) for turn in turns)
 
     def put(self, turns: Iterable[StoredTurn]) -> Write:
-        today, encode = self._today(), turn_format.encode
-        encrypt, compress = self._keys.encrypt, _zstd.compress
-        rows = [(t.id, t.parent or None, today, encrypt(compress(encode(t)), t.id)) for t in turns]
+        today, rows = self._today(), list[Row]()
+        for turn in turns:
+            tick()
+            body = self._keys.encrypt(_zstd.compress(turn_format.encode(turn)), turn.id)
+            rows.append((turn.id, turn.parent or None, today, body))
         return "INSERT INTO items VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET day = excluded.day", rows

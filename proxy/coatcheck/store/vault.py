@@ -7,6 +7,7 @@ import msgspec
 import zstandard
 
 from coatcheck import tokens
+from coatcheck.meter import tick
 from coatcheck.store import clock, packs, paging
 from coatcheck.store.calendar import Calendar
 from coatcheck.store.database import Early, Row, Write, batches
@@ -144,10 +145,12 @@ class Vault:
         """Store values by their tickets, or packs by their names."""
         sql = """INSERT INTO vault (ticket, owner, day, body) VALUES (?, ?, ?, ?)
             ON CONFLICT (ticket, owner) DO UPDATE SET day = excluded.day, body = excluded.body"""
-        day, encode, encrypt = self._today(), msgspec.msgpack.encode, self._keys.encrypt
-        return sql, Early(
-            (name, owner, day, encrypt(encode(body), owner + name.encode())) for name, body in bodies.items()
-        )
+        day, rows = self._today(), Early()
+        for name, body in bodies.items():
+            tick()
+            sealed = self._keys.encrypt(msgspec.msgpack.encode(body), owner + name.encode())
+            rows.append((name, owner, day, sealed))
+        return sql, rows
 
     async def original(self, owner: bytes, handle: str) -> Original | None:
         rows = await self._read("SELECT body FROM vault WHERE ticket = ? AND owner = ?", (handle, owner))

@@ -14,9 +14,25 @@ Json = Any
 MAX_ITEMS = 2_000_000
 _WINDOW = 1 << 17
 
-_decode = msgspec.json.Decoder(float_hook=Decimal).decode
-dumps = msgspec.json.Encoder(decimal_format="number").encode
-dumps_sorted = msgspec.json.Encoder(decimal_format="number", order="sorted").encode
+
+class _Fraction(Decimal):
+    """Decimals are slow to read and write. msgspec would do a million in one call, which stops every thread.
+    It does not know this class, so it calls the hooks below, and Python can switch threads there."""
+
+    __slots__ = ()
+
+
+def _read(text: str) -> _Fraction:
+    return _Fraction(text)
+
+
+def _write(number: _Fraction) -> msgspec.Raw:
+    return msgspec.Raw(str(number))
+
+
+_decode = msgspec.json.Decoder(float_hook=_read).decode
+dumps = msgspec.json.Encoder(decimal_format="number", enc_hook=_write).encode
+dumps_sorted = msgspec.json.Encoder(decimal_format="number", enc_hook=_write, order="sorted").encode
 
 # Matching escaped backslashes and whole pairs keeps them from being read as halves.
 _SURROGATES = re.compile(rb"(?i)(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}")
