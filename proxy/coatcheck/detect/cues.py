@@ -1,8 +1,9 @@
 """Finds where rules must run: one Aho-Corasick pass for words, and one RE2 pass for shapes."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 
 import re2
 from ahocorasick_rs import BytesAhoCorasick, Implementation
@@ -12,7 +13,7 @@ from coatcheck.meter import tick
 
 _LONGEST_SHAPE = 512
 _LAST_WORDS = 4  # characters at the end of an address where a cue for more of it may start
-_WINDOW = 4096
+_WINDOW, _LONG_WINDOW = 4096, 16384  # bytes that are searched at once: after a shape, and after none
 _SHORTEST_SHAPE = 6  # a@b.pl
 _GROUPS = {"secret": "code", "trace": "code", "address": "places"}
 # These count the letters of every word, which would multiply the states of any other group.
@@ -23,6 +24,8 @@ _TURN = re.compile(r"\d[A-Za-z]")
 _SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|[()|]")
 _EDGES = (r"(?:\b|_)", r"\b", "")
 _LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
+
+Cue = tuple[Rule, int, int]
 
 
 def _parts_words(view: str, at: int) -> bool:
@@ -73,7 +76,8 @@ class Words:
                         )
         self._find = BytesAhoCorasick(needles, implementation=Implementation.DFA).find_matches_as_indexes
 
-    def cues(self, view: str) -> Iterator[tuple[Rule, int, int]]:
+    def cues(self, view: str) -> list[Cue]:
+        cues = []
         ends: dict[Rule, int] = {}
         padded = f" {view}  "
         for index, start, _ in self._find(padded.encode().translate(_LETTERS), True):
@@ -90,7 +94,8 @@ class Words:
             ):
                 continue
             ends[rule] = end
-            yield rule, start, end
+            cues.append((rule, start, end))
+        return cues
 
 
 def _branches(shape: str) -> Iterator[str]:
@@ -126,11 +131,12 @@ class Shapes:
                 groups.setdefault(name, []).append(rule)
         self._groups = [_Group(name, group) for name, group in groups.items()]
 
-    def read(self, haystack: Haystack) -> None:
-        """Runs each rule wherever its shape starts."""
-        data = haystack.view.encode()
+    def read(self, haystacks: Sequence[Haystack]) -> None:
+        """Runs each rule wherever its shape starts. The texts are searched as the lines of one."""
+        data = "\n".join([haystack.view for haystack in haystacks]).encode()
+        ends = list(accumulate([len(haystack.view) + 1 for haystack in haystacks]))
         for group in self._groups if len(data) >= _SHORTEST_SHAPE else ():
-            group.read(haystack, data)
+            group.read(haystacks, data, ends)
 
 
 class _Group:
@@ -143,34 +149,35 @@ class _Group:
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = True
         options.max_mem = 24 << 20  # a ceiling for automata that grow with what they have read
-        self._find = re2.compile(_any_of([rule.shape for rule in rules]).encode(), options).finditer
+        self._find = re2.compile(f"(?m){_any_of([rule.shape for rule in rules])}".encode(), options).finditer
         self._starting = re2.Set.MatchSet(options)
         for rule in rules:
             self._starting.Add(f"(?s:.)(?:{rule.shape})".encode())
         self._starting.Compile()
 
-    def read(self, haystack: Haystack, data: bytes) -> None:
-        """Searching by windows bounds the cost of a shape that starts many times in one long run."""
-        read_to: dict[Rule, int] = {}
-        at, size = 0, len(data)
+    def read(self, haystacks: Sequence[Haystack], data: bytes, ends: list[int]) -> None:
+        """Short windows bound the cost of a shape that starts many times in one long run."""
+        at, size, window = 0, len(data), _LONG_WINDOW
         while at < size:
-            limit = at + _WINDOW if at + 2 * _WINDOW < size else size
+            limit = at + window
             # RE2's wrapper takes longer to check a bound than RE2 takes to read a short text.
             found = next(self._find(data, at or None, limit + _LONGEST_SHAPE if limit < size else None), None)
             if found and (start := found.span()[0]) < limit:
-                at = self._read_at(haystack, data, start, read_to)
+                index = bisect_right(ends, start)
+                first = ends[index - 1] if index else 0
+                at, window = first + self._read_at(haystacks[index], start - first), _WINDOW
             else:
-                at = limit
+                at, window = limit, _LONG_WINDOW
             if at < size:
                 tick()
 
-    def _read_at(self, haystack: Haystack, data: bytes, at: int, read_to: dict[Rule, int]) -> int:
+    def _read_at(self, haystack: Haystack, at: int) -> int:
         """Runs the rules whose shapes start at `at`, unless they have read past it. Says where to go on."""
         if self._name == "places" and at < haystack.address_end - _LAST_WORDS:
             return haystack.address_end - _LAST_WORDS
-        view, following = haystack.view, at + 1
-        ahead = data[at - 1 : at + _LONGEST_SHAPE] if at else b"\n" + data[:_LONGEST_SHAPE]
-        for index in sorted(self._starting.Match(ahead) or ()):
+        view, read_to, following = haystack.view, haystack.read_to, at + 1
+        ahead = view[at - 1 : at + _LONGEST_SHAPE] if at else "\n" + view[:_LONGEST_SHAPE]
+        for index in sorted(self._starting.Match(ahead.encode()) or ()):
             rule, shape = self._rules[index]
             if at >= read_to.get(rule, 0) and (match := shape.re.match(view, at, at + _LONGEST_SHAPE)):
                 haystack.rule, haystack.label = rule.name, ""

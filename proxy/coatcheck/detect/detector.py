@@ -4,12 +4,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache, partial
+from itertools import starmap
 
 from coatcheck import tokens
 from coatcheck.detect import columns, encoded, names, records, tables
-from coatcheck.detect.cues import Shapes, Words
+from coatcheck.detect.cues import Cue, Shapes, Words
 from coatcheck.detect.custom import Custom
-from coatcheck.detect.dressed import undressing
+from coatcheck.detect.dressed import Dressed
 from coatcheck.detect.lexicon import rows
 from coatcheck.detect.reading import fold, lower_words, undisguise
 from coatcheck.detect.rule import MASKED, Candidate, Haystack, Pattern, Rule
@@ -29,6 +30,8 @@ _CIPHERTEXT = re.compile(r"\bgAAAAA[\w-]{90,}")
 _SIGNS = Pattern(r"[ :=.\"']{0,6}")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
+Text = tuple[str, str, bool]  # with its label, and whether a marking seals it
+
 
 class Detector:
     """Finds the values of every kind that is not allowed. Safe to share between threads."""
@@ -47,7 +50,7 @@ class Detector:
         rules = [rule for rule in RULES if self._kinds.intersection(rule.kinds)]
         rules += [
             *self._custom.rules,
-            encoded.rule(self._spans),
+            encoded.rule(self._search),
             tables.dump_rule(self._described_by),
             *(tables.pair_rule(self._described_by, *row[:3]) for row in rows("pairs")),
             records.RULE,
@@ -60,24 +63,43 @@ class Detector:
     ) -> Sequence[Span]:
         """The values in `text`, in order and apart. `label` is the JSON key that holds the text.
         `recognised` is what `people.recognise` gave for it, if it was in a batch."""
+        names = {} if recognised is None else {text: recognised}
+        return self.scan_all([(text, label, sealing)], names)[0]
 
-        def search(part: str) -> list[Span]:
-            haystack = Haystack(part)
-            haystack.sealing = sealing
-            return self._spans(haystack, label)
+    def scan_all(self, texts: Sequence[Text], recognised: Mapping[str, Sequence[Span]]) -> list[Sequence[Span]]:
+        """What `scan` gives for each text, for less: each step runs over them all while its code and its
+        automaton are in the processor's caches."""
+        dressed = [Dressed(text) for text, _, _ in texts]
+        short = [
+            (part, label, sealing)
+            for each, (_, label, sealing) in zip(dressed, texts, strict=True)
+            for part in each.parts
+            if len(part) < columns.LONG
+        ]
+        found = dict(zip(short, self._search_all(list(starmap(Haystack, short))), strict=True))
+        results = []
+        for each, (text, label, sealing) in zip(dressed, texts, strict=True):
+            spans = each.spans(partial(self._found_in, found, label, sealing))
+            results.append(self._with_names(text, spans, recognised.get(text)))
+        return results
 
-        def search_table(part: str) -> Sequence[Span]:
-            long = len(part) >= columns.LONG
-            found = long and columns.by_columns(search, part, self._custom.is_no_exception, self._above)
-            return found or search(part)
+    def _found_in(self, found: Mapping[Text, list[Span]], label: str, sealing: bool, part: str) -> Sequence[Span]:
+        """A long part is searched only now, so that it is alone in memory, and by columns if it has any."""
+        if len(part) < columns.LONG:
+            return found[part, label, sealing]
 
-        spans = undressing(search_table, text)
+        def search(text: str) -> list[Span]:
+            return self._search(Haystack(text, label, sealing))
+
+        return columns.by_columns(search, part, self._custom.is_no_exception, self._above) or search(part)
+
+    def _with_names(self, text: str, spans: Sequence[Span], names: Sequence[Span] | None) -> Sequence[Span]:
         if not self.people:
             return spans
-        if recognised is None:
-            recognised = self.people.recognise([text])[text]
+        if names is None:
+            names = self.people.recognise([text])[text]
         kept = self._custom.without_exceptions
-        return kept(self.people.join(text, list(spans), kept(list(recognised))))
+        return kept(self.people.join(text, list(spans), kept(list(names))))
 
     def masks_number(self, key: str) -> bool:
         """Whether some number would be masked in a field of this name."""
@@ -94,14 +116,25 @@ class Detector:
         """Where `text` has words that would say what a value is, were they its key."""
         return list({(start, end): None for rule, start, end in self._words.cues(fold(text)) if rule.fill})
 
-    def _spans(self, haystack: Haystack, label: str = "") -> list[Span]:
-        masked = ("-" in haystack.view or "[" in haystack.view) and self._blank_tokens(haystack)
-        self._shapes.read(haystack)
-        self._read_words(haystack)
+    def _search(self, haystack: Haystack) -> list[Span]:
+        return self._search_all([haystack])[0]
+
+    def _search_all(self, haystacks: Sequence[Haystack]) -> list[list[Span]]:
+        for haystack in haystacks:
+            tick()
+            self._blank_tokens(haystack)
+        self._shapes.read(haystacks)
+        cues = [self._words.cues(haystack.view) for haystack in haystacks]
+        for haystack, own in zip(haystacks, cues, strict=True):
+            if own:
+                self._read_words(haystack, own)
+        return list(map(self._spans, haystacks))
+
+    def _spans(self, haystack: Haystack) -> list[Span]:
         if haystack.readers:
             records.read(haystack, self._fill)
-        if label:
-            self._fill(haystack, 0, len(haystack.view), label)
+        if haystack.key:
+            self._fill(haystack, 0, len(haystack.view), haystack.key)
         haystack.rule, haystack.label = "policy", ""
         for finder in self._custom.finders:
             finder(haystack)
@@ -121,7 +154,7 @@ class Detector:
             tick()
             if kind not in self._kinds or (noise and _lies_within(noise, start, end)):
                 continue
-            if masked and MASKED in view[start:end]:
+            if haystack.has_tokens and MASKED in view[start:end]:
                 rests = (rest for rest in _UNMASKED.finditer(view, start, end))
                 spans += [
                     span_of(haystack, *rest.span(), kind, "", False, rule, cue)
@@ -132,10 +165,11 @@ class Detector:
                 spans.append(span_of(haystack, start, end, kind, canonical, by_shape, rule, cue))
         return merge(haystack.text, self._custom.without_exceptions(spans))
 
-    def _read_words(self, haystack: Haystack) -> None:
+    def _read_words(self, haystack: Haystack, cues: list[Cue]) -> None:
         read_to: dict[Rule, int] = {}
         table_end, ends_a_cell = 0, tables.CELL_END.re.match
-        for rule, start, end in self._words.cues(haystack.view):
+        for rule, start, end in cues:
+            tick()
             if end > read_to.get(rule, 0):  # so `access code` is read after `access`
                 haystack.rule, haystack.label = rule.name, haystack.plain[start:end]
                 read_to[rule] = rule.read(haystack, start, end) or 0
@@ -157,11 +191,11 @@ class Detector:
         cues = self._words.cues(f"{_CAMEL_HUMP.sub(' ', fold(label))} ; {fold(label)}")
         return tuple({rule: None for rule, _, _ in cues if rule.fill})
 
-    def _blank_tokens(self, haystack: Haystack) -> bool:
-        """Hides tokens and redactions from the rules, and says whether there were any."""
+    def _blank_tokens(self, haystack: Haystack) -> None:
+        """Hides tokens and redactions from the rules."""
         view = haystack.view
-        if len(view) < 12:
-            return False
+        if len(view) < 12 or not ("-" in view or "[" in view):
+            return
         places = [match.span() for match in _REDACTED.finditer(view)] if "[redacted " in view else []
         for start, end in tokens.places(view, self.prefixes):
             # `sk-` and the start of a key can look like a card's token, but the key goes on.
@@ -173,14 +207,14 @@ class Detector:
             for start, end in places:
                 blanked[start:end] = MASKED.encode() * (end - start)
             haystack.view = blanked.decode()
-        return bool(places)
+            haystack.has_tokens = True
 
 
 def _search_above(kinds: Mapping[str, Kind], kind: str) -> columns.Search:
     """For the kinds that `merge` prefers to this one, and that a cell can be with no label."""
     others = {"confidential", "card_code", *(KINDS[KINDS.index(kind) :] if kind in KINDS else kinds)}
     detector = Detector({name: kinds[name] for name in kinds if name not in others}, prose=False)
-    return lambda text: detector._spans(Haystack(text))
+    return lambda text: detector._search(Haystack(text))
 
 
 def _accompanied(haystack: Haystack) -> list[Candidate]:

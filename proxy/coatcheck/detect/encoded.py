@@ -64,8 +64,8 @@ def decode(run: str) -> str | None:
 
 def rule(scan: Callable[[Haystack], list[Span]]) -> Rule:
     def add_decoded(haystack: Haystack, start: int, end: int, text: str) -> None:
-        inner = Haystack(text)
-        inner.sealing, inner.nesting = haystack.sealing, haystack.nesting + 1
+        inner = Haystack(text, "", haystack.sealing)
+        inner.nesting = haystack.nesting + 1
         if spans := scan(inner):
             kind = "card_code" if any(span.kind == "card_code" for span in spans) else spans[0].kind
             alone = spans[0].end - spans[0].start == len(text.strip())

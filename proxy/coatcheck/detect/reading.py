@@ -10,8 +10,8 @@ import json
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from functools import cache, cached_property, lru_cache
-from itertools import accumulate
+from functools import cache, lru_cache
+from itertools import accumulate, compress
 from urllib.parse import unquote
 
 FOREIGN = "\x1a"  # in `view`, a character with no ASCII likeness
@@ -21,13 +21,10 @@ _ENTITY = rf"(?:amp;)*(?:#[0-9]{{1,7}}|#[xX]{_HEX}{{1,6}}|[A-Za-z]{{2,8}});"
 _MORE = rf"(?:%[89ABab]{_HEX})"
 _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202c\u2060\u2061\u2062\u2063\ufe0f\ufeff"
 # Python prints a no-break space and a soft hyphen as `\xa0` and `\xad`.
-_BACKSLASHED = re.compile(rf"""(\\\\*(?:["/nrt]|xa[0d]|u0026{_ENTITY}|u{_HEX}{{4}})?)""")
+_BACKSLASHED = re.compile(rf"""\\\\*+(?:["/nrt]|xa[0d]|u0026{_ENTITY}|u{_HEX}{{4}}|)""")
 _NAMED = re.compile(f"&{_ENTITY}")
 _PERCENT = re.compile(  # a quoted `%4405…` is SQL's wildcard
     rf"%(?!(?<=['\"]%)[0-9]{{7}})(?:(?:25){{0,2}}[0-7]{_HEX}|[CDcd]{_HEX}{_MORE}|[Ee]{_HEX}{_MORE}{{2}})"
-)
-_ESCAPE = re.compile(
-    f"({'|'.join([_BACKSLASHED.pattern[1:-1], _NAMED.pattern, _PERCENT.pattern, *_INVISIBLE])})"
 )
 _QUOTE_OR_BREAK = re.compile(r'"|\n|\\\\*"?')
 _LIKENESS = dict(
@@ -114,29 +111,36 @@ def _decode(escape: str) -> str:
     return "\\" * (count - (count & -count)) + char.strip(_INVISIBLE)
 
 
+@cache
+def _escapes(backslashed: bool, named: bool, percent: bool, invisible: bool) -> re.Pattern[str]:
+    """`re` finds any one sign ten times as fast as it finds the first of several."""
+    sorts = _BACKSLASHED.pattern, _NAMED.pattern, _PERCENT.pattern, "|".join(_INVISIBLE)
+    return re.compile(f"({'|'.join(compress(sorts, (backslashed, named, percent, invisible)))})")
+
+
 def undisguise(text: str) -> str:
     """`text` without percent-encoding, entities, invisible characters and full-width forms."""
     if "%" in text or "&" in text or not text.isascii():
-        text = _ESCAPE.sub(lambda m: m[0] if m[0][0] == "\\" else _decode(m[0]), text)
+        text = _escapes(True, True, True, True).sub(lambda m: m[0] if m[0][0] == "\\" else _decode(m[0]), text)
         return unicodedata.normalize("NFKC", text)
     return text
 
 
 class Reading:
-    _pieces: list[str] | None = None  # the source, split so that every second piece is an escape
-    _depths: tuple[list[int], list[int]] | None = None
-    _closings: dict[int, list[int]] | None = None  # by depth, where in `plain` strings close
-
     def __init__(self, text: str) -> None:
         self.text = self.plain = text
-        # `re` finds any one sign ten times as fast as it finds the first of several.
-        disguised = (
-            ("%" in text and _PERCENT.search(text))
-            or ("&" in text and _NAMED.search(text))
-            or (not text.isascii() and any(map(text.__contains__, _INVISIBLE)))
+        self._pieces: list[str] | None = None  # the source, split so that every second piece is an escape
+        self._offsets: tuple[list[int], list[int]] | None = None  # of the pieces, in `plain` and the source
+        self._depths: tuple[list[int], list[int]] | None = None
+        self._closings: dict[int, list[int]] = {}  # by depth, where in `plain` strings close
+        sorts = (
+            "\\" in text,
+            "&" in text and bool(_NAMED.search(text)),
+            "%" in text and bool(_PERCENT.search(text)),
+            not text.isascii() and any(map(text.__contains__, _INVISIBLE)),
         )
-        if disguised or "\\" in text:
-            self._pieces = pieces = (_ESCAPE if disguised else _BACKSLASHED).split(text)
+        if True in sorts:
+            self._pieces = pieces = _escapes(*sorts).split(text)
             self._decoded = pieces.copy()
             self._decoded[1::2] = map(_decode, pieces[1::2])
             self.plain = "".join(self._decoded)
@@ -146,7 +150,7 @@ class Reading:
         """Where the source spells the character `plain[at]`."""
         if self._pieces is None:
             return at
-        read, written = self._offsets
+        read, written = self._offsets or self._measure()
         piece = bisect_right(read, at) - 1
         return written[piece] + at - read[piece]
 
@@ -154,16 +158,16 @@ class Reading:
         """Where in `plain` the source's character at `offset` went."""
         if self._pieces is None:
             return offset
-        read, written = self._offsets
+        read, written = self._offsets or self._measure()
         piece = bisect_right(written, offset) - 1
         return read[piece] + (0 if piece % 2 else offset - written[piece])
 
-    @cached_property
-    def _offsets(self) -> tuple[list[int], list[int]]:
+    def _measure(self) -> tuple[list[int], list[int]]:
         read, written = (
             accumulate(map(len, each or ()), initial=0) for each in (self._decoded, self._pieces)
         )
-        return list(read), list(written)
+        self._offsets = list(read), list(written)
+        return self._offsets
 
     def spelling(self, at: int) -> str:
         return self.text[self.source(at) : self.source(at + 1)].rstrip(_INVISIBLE)
@@ -199,8 +203,6 @@ class Reading:
         """Where in `plain` the JSON string around `at` closes. Outside any string, the text's end."""
         if not (depth := self.depth(self.source(at))):
             return len(self.plain)
-        if self._closings is None:
-            self._closings = {}
         if depth not in self._closings:
             quotes = (quote.start() for quote in re.finditer('"', self.plain))
             closings = [quote for quote in quotes if self.depth(self.source(quote + 1)) < depth]

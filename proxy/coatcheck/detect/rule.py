@@ -46,13 +46,14 @@ Candidate = tuple[int, int, str, str, bool, str, str]  # start, end, kind, canon
 class Haystack(Reading):
     """One text under scan, and the candidates that rules have found in it. They may still overlap."""
 
-    sealing = True  # whether a confidentiality marking seals the text
-    address_end = 0  # of the last address that fills its cell from the start: no cue inside it adds any
-    nesting = 0  # how many layers of base64 lie around this text
-    rule = label = ""  # who is reading, and what led it there
-
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, key: str = "", sealing: bool = True) -> None:
         super().__init__(text)
+        self.key = key  # of the JSON field that holds the text
+        self.sealing = sealing  # whether a confidentiality marking seals the text
+        self.has_tokens = False
+        self.address_end = 0  # of the last address that fills its cell from the start: no cue in it adds any
+        self.nesting = 0  # how many layers of base64 lie around this text
+        self.rule = self.label = ""  # who is reading, and what led it there
         if "\r" in self.view:
             self.view = _BARE_RETURN.sub("\n", self.view)
         self.candidates: list[Candidate] = []
@@ -61,6 +62,7 @@ class Haystack(Reading):
         self.readers: set[object] = set()  # of fields, that cues have asked for
         self.settled: dict[tuple[int, str], int] = {}  # by start and kind: ends that no label can change
         self.tried: set[tuple[object, int]] = set()  # readers, and where they need not look again
+        self.read_to: dict[Rule, int] = {}  # how far each rule has read from its shape
         self._last_cues: dict[object, int] = {}
 
     def add(self, start: int, end: int, kind: str, canonical: str = "", by_shape: bool = False) -> int:
