@@ -290,6 +290,18 @@ def test_the_master_key_is_never_sent_or_restorable(proxy, provider):
     assert provider.last.body["messages"][-1] == user("[redacted secret]")
 
 
+def test_a_history_of_many_new_turns_is_masked_as_one_turn_would_be(proxy, provider):
+    key = (proxy.settings.data_dir / "master.key").read_text().strip()
+    filler = "Nothing else in this turn is of any interest to anybody at all."
+    turns = [user(f"{filler} Turn {number} is from ann{number}@corp.test") for number in range(20)]
+
+    chat(proxy, *turns, user(f"{filler} Here it is, bare: {key}"))
+
+    assert "@corp.test" not in provider.last.text
+    assert len(set(tokens(provider.last.text, "email"))) == 20
+    assert provider.last.body["messages"][-1] == user(f"{filler} Here it is, bare: [redacted secret]")
+
+
 def test_a_failing_detector_refuses_the_request(agent, provider, monkeypatch, caplog):
     def fail(self, text, **options):
         raise RuntimeError(text)
@@ -309,14 +321,14 @@ def test_only_new_text_is_scanned(agent, provider, monkeypatch):
     for number in range(5):
         provider.will(Say(f"Answer {number}. " * 20))
         agent.say(f"Question {number} from {MAIL}. " * 20)
-    scanned, scan = [], Detector.scan
+    scanned, scan = [], Detector.scan_all
     monkeypatch.setattr(
-        Detector, "scan", lambda self, text, **options: scanned.append(text) or scan(self, text, **options)
+        Detector, "scan_all", lambda self, texts, names: scanned.extend(texts) or scan(self, texts, names)
     )
 
     agent.say("The last question. " * 20)
 
-    assert {text[:8] for text in scanned if len(text) > 64} <= {"Answer 4", "The last"}
+    assert {text[:8] for text, _, _ in scanned if len(text) > 64} <= {"Answer 4", "The last"}
 
 
 def test_a_long_scan_holds_up_no_other_request(proxy, provider, monkeypatch):

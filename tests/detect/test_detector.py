@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coatcheck.detect import Detector, Known, canonicals, merge, spreads
+from coatcheck.detect.rules import RULES
 from coatcheck.detect.rules.providers import FORMATS, body_pattern
 from coatcheck.errors import CoatcheckError
 from coatcheck.policy.schema import Kind
@@ -288,3 +289,27 @@ def test_overlaps_become_one_span():
 def test_a_typed_value_leads_to_its_canonical_form(typed, text):
     (span,) = detector().scan(text)
     assert (span.kind, span.canonical) in canonicals(typed)
+
+
+def test_a_batch_finds_in_each_text_what_it_would_find_alone():
+    examples = [generated(text).replace("«", "").replace("»", "") for rule in RULES for text in rule.examples]
+    halves = [half for text in examples for half in (text[: len(text) // 2], text[len(text) // 2 :])]
+    texts = [(text, "", True) for text in (*examples, "", *halves, "x " * 30_000 + examples[0], *examples)]
+    texts += [("otter", "password", True), ("otter", "", True), *((text, "", False) for text in examples)]
+
+    alone = [detector().scan(text, label=label, sealing=sealing) for text, label, sealing in texts]
+
+    assert detector().scan_all(texts, {}) == alone
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "«+49 4111 1111 1111 1111»",
+        "tel. «+48 601 234 567» lub «602345678»",
+        "tel. «(415) 555-0132 12»",
+        '"cards": ["«4111111111111111»", "«501800000009»"]',
+    ],
+)
+def test_a_settled_number_hides_none_that_overlaps_or_follows_it(example):
+    check(example)

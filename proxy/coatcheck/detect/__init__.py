@@ -5,8 +5,8 @@ rule's cues stand (`cues`), and runs the rule there (`rule`, `rules/`). Rules ad
 that overlap are merged into spans (`span`). `known` is the other search: for values already seen.
 """
 
-from coatcheck.detect.detector import Detector, canonicals
+from coatcheck.detect.detector import Detector, Text, canonicals
 from coatcheck.detect.known import Known, spreads
 from coatcheck.detect.span import KINDS, Span, merge
 
-__all__ = ["KINDS", "Detector", "Known", "Span", "canonicals", "merge", "spreads"]
+__all__ = ["KINDS", "Detector", "Known", "Span", "Text", "canonicals", "merge", "spreads"]

@@ -79,15 +79,14 @@ class Words:
     def cues(self, view: str) -> list[Cue]:
         cues = []
         ends: dict[Rule, int] = {}
-        padded = f" {view}  "
-        for index, start, _ in self._find(padded.encode().translate(_LETTERS), True):
+        for index, start, _ in self._find(f" {view}  ".encode().translate(_LETTERS), True):
             tick()
             rule, shift, length, start_known, end_known = self._entries[index]
             start += shift
             end = start + length
             if ends.get(rule) == end:  # `card` adds nothing to `credit card`
                 continue
-            if (padded[start].isalnum() or padded[end + 1].isalnum()) and (
+            if (view[start - 1 : start].isalnum() or view[end : end + 1].isalnum()) and (
                 not (start_known or _parts_words(view, start))
                 or not (end_known or _parts_words(view, end))
                 or (length < 5 and _in_random_text(view, start, end))

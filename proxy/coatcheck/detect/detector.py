@@ -66,7 +66,9 @@ class Detector:
         names = {} if recognised is None else {text: recognised}
         return self.scan_all([(text, label, sealing)], names)[0]
 
-    def scan_all(self, texts: Sequence[Text], recognised: Mapping[str, Sequence[Span]]) -> list[Sequence[Span]]:
+    def scan_all(
+        self, texts: Sequence[Text], recognised: Mapping[str, Sequence[Span]]
+    ) -> list[Sequence[Span]]:
         """What `scan` gives for each text, for less: each step runs over them all while its code and its
         automaton are in the processor's caches."""
         dressed = [Dressed(text) for text, _, _ in texts]
@@ -83,7 +85,9 @@ class Detector:
             results.append(self._with_names(text, spans, recognised.get(text)))
         return results
 
-    def _found_in(self, found: Mapping[Text, list[Span]], label: str, sealing: bool, part: str) -> Sequence[Span]:
+    def _found_in(
+        self, found: Mapping[Text, list[Span]], label: str, sealing: bool, part: str
+    ) -> Sequence[Span]:
         """A long part is searched only now, so that it is alone in memory, and by columns if it has any."""
         if len(part) < columns.LONG:
             return found[part, label, sealing]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from coatcheck import tokens
-from coatcheck.detect.dressed import undressing
+from coatcheck.detect.dressed import Dressed
 from coatcheck.detect.reading import Reading, fold
 from coatcheck.detect.rules import numbers
 from coatcheck.detect.rules.literals import is_random
@@ -107,9 +107,7 @@ class Known:
         the packed values that stand only there, or nowhere."""
         if not self._packed:
             return self
-        parts: list[str] = []
-        for text in filter(_may_be_dressed, texts):
-            undressing(lambda part: parts.extend([part]) or [], text)  # type: ignore[func-returns-value]
+        parts = [part for text in filter(_may_be_dressed, texts) for part in Dressed(text).parts]
         values: list[tokens.Value] = []
         views = _squeezed_views([*texts, *parts]), _squeezed_views(["\0".join(found)])
         for data, inside in set(zip(*views, strict=True)):
@@ -142,7 +140,7 @@ class Known:
     def find(self, text: str) -> Sequence[Span]:
         if self._packed:
             return self.narrowed([text], []).find(text)
-        return undressing(self._search, text) if _may_be_dressed(text) else self._search(text)
+        return Dressed(text).spans(self._search) if _may_be_dressed(text) else self._search(text)
 
     def _search(self, text: str) -> list[Span]:
         reading = Reading(text)

@@ -121,7 +121,9 @@ def _escapes(backslashed: bool, named: bool, percent: bool, invisible: bool) -> 
 def undisguise(text: str) -> str:
     """`text` without percent-encoding, entities, invisible characters and full-width forms."""
     if "%" in text or "&" in text or not text.isascii():
-        text = _escapes(True, True, True, True).sub(lambda m: m[0] if m[0][0] == "\\" else _decode(m[0]), text)
+        text = _escapes(True, True, True, True).sub(
+            lambda m: m[0] if m[0][0] == "\\" else _decode(m[0]), text
+        )
         return unicodedata.normalize("NFKC", text)
     return text
 

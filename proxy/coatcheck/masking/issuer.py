@@ -6,11 +6,12 @@ from itertools import islice
 from msgspec.structs import astuple
 
 from coatcheck import tokens
-from coatcheck.detect import Span
+from coatcheck.detect import Span, Text
 from coatcheck.errors import Refused
+from coatcheck.masking.batch import batches
 from coatcheck.masking.files import Files
 from coatcheck.masking.findings import redaction
-from coatcheck.masking.inspector import Inspector
+from coatcheck.masking.inspector import SHORT, Inspector
 from coatcheck.meter import here
 from coatcheck.store import packs
 from coatcheck.store.keys import Keys
@@ -26,7 +27,7 @@ class Issuer:
     def __init__(self, inspector: Inspector, keys: Keys, client: str, master_key: str) -> None:
         self.inspector = inspector
         self.master_key = master_key
-        self.scanned: dict[tuple[str, str, bool], tuple[str, Sequence[Span]]] = {}
+        self.scanned: dict[Text, tuple[str, Sequence[Span]]] = {}
         self.recognised: dict[str, tuple[Span, ...]] = {}  # the names in texts that were read as a batch
         self.found: dict[tuple[str, ...], Value] = {}  # also those that policy redacts or allows
         self.issued: dict[str, Value] = {}  # by ticket: those whose tokens went into the text
@@ -40,6 +41,21 @@ class Issuer:
         other = Issuer(self.inspector, self._keys, self._client, self.master_key)
         other.files = self.files
         return other
+
+    def foresee(self, texts: Sequence[Text]) -> None:
+        """Scan texts ahead, in batches. Any that this leaves out is scanned when it is asked for."""
+        detector = self.inspector.detector
+        if detector.people:
+            new = [text for text, _, _ in texts if text not in self.recognised]
+            self.recognised |= detector.people.recognise(new)
+        for batch in batches(filter(self._needs_a_scan, texts)):
+            if (found := here.meter.within_share(detector.scan_all, batch, self.recognised)) is None:
+                break
+            self.scanned.update((text, (text[0], spans)) for text, spans in zip(batch, found, strict=True))
+
+    def _needs_a_scan(self, text: Text) -> bool:
+        """The inspector remembers short texts, and `scan` first takes the master key out."""
+        return len(text[0]) > SHORT and text not in self.scanned and self.master_key not in text[0]
 
     def scan(self, text: str, label: str, sealing: bool) -> tuple[str, Sequence[Span]]:
         """The text without the master key, which no tool may ever get back, and the values in it.

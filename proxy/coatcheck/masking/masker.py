@@ -7,7 +7,7 @@ from operator import eq
 import msgspec
 
 from coatcheck.detect import Known, Span
-from coatcheck.masking.batch import strings
+from coatcheck.masking.batch import Piece, strings
 from coatcheck.masking.findings import Findings, Place, becomes_known, needs_knowing
 from coatcheck.masking.issuer import Issuer
 from coatcheck.masking.packs import Packs
@@ -15,6 +15,8 @@ from coatcheck.masking.visitor import CodeBlanker, Visitor
 from coatcheck.tokens import Value
 from coatcheck.wire.json import Json
 from coatcheck.wire.walk import TEXT, Layout, rewrite
+
+_MANY = 12  # pieces
 
 
 class Scanned(msgspec.Struct, frozen=True):
@@ -44,11 +46,10 @@ class Masker:
         self._known_tokens: set[str] = set()  # of the known values, except those in prebuilt searches
         self._scan_may_have_missed = False  # the scanned text may hold a known value that no rule found
 
-    def foresee(self, pieces: Iterable[tuple[Json, Layout]]) -> None:
-        """Find the names in pieces that are about to be scanned, all in one batch."""
-        if people := self.issuer.inspector.detector.people:
-            done = self.issuer.recognised
-            done |= people.recognise([text for text in strings(pieces) if text not in done])
+    def foresee(self, pieces: Sequence[Piece]) -> None:
+        """Read together the pieces that are about to be scanned, if that repays a walk through them."""
+        if len(pieces) >= _MANY or self.issuer.inspector.detector.people:
+            self.issuer.foresee(strings(pieces))
 
     def scan(self, node: Json, layout: Layout, place: Place, packing: bool = False) -> Scanned:
         """Outside the dialogue an objection refuses the request, since no user can talk past it."""
@@ -89,7 +90,7 @@ class Masker:
         self, node: Json, layout: Layout, place: Place, echoes: Sequence[Value] = ()
     ) -> tuple[Json, Findings]:
         """Both passes at once, for a piece that comes up after `learn`."""
-        self.foresee([(node, layout)])
+        self.foresee([(node, layout, place)])
         visitor = Visitor(self.issuer, place, self._known_with(echoes), echoes)
         return rewrite(node, layout, visitor), visitor.findings
 

@@ -73,7 +73,7 @@ def scan_request(masker: Masker, api: Dialogue, request: Request, match: Match, 
         index: (request.turns[index].messages, layout, places.of(index, index >= newest))
         for index in range(min(match.covered, newest), len(request.turns))
     }
-    masker.foresee(piece[:2] for piece in (*in_head.values(), params, *turns.values()))
+    masker.foresee([*in_head.values(), params, *turns.values()])
     return Scan(
         {index: masker.scan(*piece) for index, piece in in_head.items()},
         masker.scan(*params),
