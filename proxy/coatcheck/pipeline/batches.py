@@ -5,8 +5,9 @@ address. The result comes back under that id, and so finds its slip.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, closing, nullcontext
+from functools import partial
 from hashlib import sha256
 from typing import TypeVar
 
@@ -33,7 +34,7 @@ from coatcheck.wire.registry import APIS, DIALOGUES
 from coatcheck.wire.relay import read
 
 T = TypeVar("T")
-# Lines are worked on in groups, so that they share their commits. A group holds the event loop as one.
+# Lines are worked on in groups, so that they share their commits.
 _GROUP_LINES = 20
 _GROUP_BYTES = 128 << 10
 _LARGE_BYTES = 64 << 10
@@ -47,7 +48,7 @@ async def masked_lines(errand: Errand, api: Batches, upload: Spool) -> AsyncIter
         with closing(Spool(errand.session.store.keys)) as masked:
             opening, between, ending = api.around
             for group in _groups(api.split(upload)):
-                for line in await _together(errand, (outgoing.mask(*numbered) for numbered in group)):
+                for line in await _together(errand, (partial(outgoing.mask, *each) for each in group)):
                     masked.write((between if masked.size else opening) + line)
             if not masked.size:
                 raise malformed("the batch holds no request")
@@ -120,7 +121,7 @@ async def relay_results(errand: Errand, api: Batches) -> None:
 
     async def relay(lines: list[bytes]) -> None:
         for group in _groups(lines):
-            results = (_result(errand, api, text, large) for _, text in group)
+            results = (partial(_result, errand, api, text, large) for _, text in group)
             client.write(b"".join(await _together(errand, results)))
 
     async with errand.provider.send(b"") as answer:
@@ -172,10 +173,16 @@ def _groups(lines: Iterable[bytes]) -> Iterator[list[tuple[int, bytes]]]:
         yield group
 
 
-async def _together(errand: Errand, work: Iterable[Awaitable[T]]) -> list[T]:
+async def _together(errand: Errand, work: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
     """All of it ends before the first failure is raised."""
-    async with errand.session.work.at_most(1, "group of lines"):
-        outcomes = await asyncio.gather(*work, return_exceptions=True)
+    own = errand.session.work
+
+    async def staggered(line: Callable[[], Awaitable[T]]) -> T:
+        await own.stagger()
+        return await line()
+
+    async with own.at_most(1, "group of lines"):
+        outcomes = await asyncio.gather(*map(staggered, work), return_exceptions=True)
     done = []
     for outcome in outcomes:
         if isinstance(outcome, BaseException):
