@@ -176,18 +176,23 @@ class Reading:
 
     def depth(self, offset: int) -> int:
         """How many double-quoted strings are open at this offset of the source."""
-        if self._depths is None:
-            self._depths = ends, depths = [0], [0]
-            for match in _QUOTE_OR_BREAK.finditer(self.text):
-                symbol, depth = match[0], depths[-1]
-                if symbol == "\n":
-                    depth = 0
-                elif symbol[-1] == '"' and (level := quote_depth(len(symbol) - 1)) <= depth:
-                    depth = depth + 1 if level == depth else level
+        ends, depths = self._depths or self._fathom()
+        return depths[bisect_right(ends, offset) - 1]
+
+    def _fathom(self) -> tuple[list[int], list[int]]:
+        """Where each quote ends in the source, or a line that leaves a string open, and the depth there."""
+        ends, depths = [0], [0]
+        for match in _QUOTE_OR_BREAK.finditer(self.text):
+            symbol, depth = match[0], depths[-1]
+            if symbol == "\n":
+                depth = 0
+            elif symbol[-1] == '"' and (level := quote_depth(len(symbol) - 1)) <= depth:
+                depth = depth + 1 if level == depth else level
+            if depth != depths[-1] or symbol[-1] == '"':
                 ends.append(match.end())
                 depths.append(depth)
-        ends, depths = self._depths
-        return depths[bisect_right(ends, offset) - 1]
+        self._depths = ends, depths
+        return self._depths
 
     def unescaped(self, start: int, end: int) -> str:
         """A stretch of the source, without the escapes of the JSON strings around it."""
@@ -206,7 +211,7 @@ class Reading:
         if not (depth := self.depth(self.source(at))):
             return len(self.plain)
         if depth not in self._closings:
-            quotes = (quote.start() for quote in re.finditer('"', self.plain))
-            closings = [quote for quote in quotes if self.depth(self.source(quote + 1)) < depth]
+            places = zip(*self._depths or self._fathom(), strict=True)
+            closings = [self.read(end) - 1 for end, to in places if to < depth and self.text[end - 1] == '"']
             self._closings[depth] = [*closings, len(self.plain)]
         return self._closings[depth][bisect_left(self._closings[depth], at)]

@@ -27,7 +27,7 @@ _PIECE = re.compile("|".join(f"({piece})" for piece in _VARYING) + r"|[^\W\d]+|.
 _ENDS_A_GUTTER = {*_VARYING[3:], *map(re.escape, "|│>\t→#")}
 _COUNTED = r" *+(?:L?\d|\^?[\da-f]{7,64} )"
 _RUN = re.compile(  # lines that start alike, each with the line break before it
-    rf"\n(?=(\S).*+\n\1|{_COUNTED})"  # a cheap first test
+    rf"\n(?!\n)(?=(\S).*+\n\1|{_COUNTED})"  # a cheap first test
     rf"(?:([^\s:]{{1,200}}?)[:-]\d+[:-].*+(?:\n\2[:-]\d.*+)++|{_COUNTED}.*+(?:\n{_COUNTED}.*+)++"
     r"|(?P<word>(?:[^\s\d:|>-]++|-(?!\d))++|[>|]).*+(?:\n(?P=word).*+)++)"
 )

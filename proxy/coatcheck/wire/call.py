@@ -3,7 +3,7 @@
 import msgspec
 
 
-class Call(msgspec.Struct, frozen=True):
+class Call(msgspec.Struct, frozen=True, gc=False):
     id: str
     name: str
     arguments: str

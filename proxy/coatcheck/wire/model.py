@@ -71,7 +71,7 @@ class Request(msgspec.Struct):
         return any(any(m.fields.values()) for turn in (*self.head, *self.turns) for m in turn.marks or ())
 
 
-class Slot(msgspec.Struct):
+class Slot(msgspec.Struct, gc=False):
     """A writable reference to `holder[key]`, which is usually content: a string, or a list of parts."""
 
     holder: Json
