@@ -18,7 +18,7 @@ _SHORTEST_SHAPE = 6  # a@b.pl
 _GROUPS = {"secret": "code", "trace": "code", "address": "places"}
 # These count the letters of every word, which would multiply the states of any other group.
 _COUNTING = re.compile(r"\[A-Za-z[^\]]*\](?:\{[2-9]\d\}|\{4\}\)\*)")
-_RUN = re.compile(r"[A-Za-z\d]+")
+_RUN = Pattern(r"[A-Za-z\d]{0,24}")
 _GOES_ON = re.compile(r"[\W_]{0,5}+\d|[ -]?[A-Z]|\w")  # after a number, so that another may overlap it
 _TURN = re.compile(r"\d[A-Za-z]")
 _SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|[()|]")
@@ -40,9 +40,8 @@ def _parts_words(view: str, at: int) -> bool:
 
 def _in_random_text(view: str, start: int, end: int) -> bool:
     """Hashes and ids spell short labels by chance. They turn from digits to letters again and again."""
-    around = (_RUN.match(view[max(0, start - 24) : start][::-1]), _RUN.match(view, end, end + 24))
-    before, after = (run[0] if run else "" for run in around)
-    word = before[::-1] + view[start:end] + after
+    before, after = _RUN.end(view[max(0, start - 24) : start][::-1], 0), _RUN.end(view, end)
+    word = view[start - before : after]
     return len(word) >= 20 and len(_TURN.findall(word)) >= 3
 
 
@@ -79,8 +78,11 @@ class Words:
     def cues(self, view: str) -> list[Cue]:
         cues = []
         ends: dict[Rule, int] = {}
-        for index, start, _ in self._find(f" {view}  ".encode().translate(_LETTERS), True):
-            tick()
+        for count, (index, start, _) in enumerate(
+            self._find(f" {view}  ".encode().translate(_LETTERS), True)
+        ):
+            if not count % 64:
+                tick()
             rule, shift, length, start_known, end_known = self._entries[index]
             start += shift
             end = start + length

@@ -26,7 +26,6 @@ _NAMED = re.compile(f"&{_ENTITY}")
 _PERCENT = re.compile(  # a quoted `%4405…` is SQL's wildcard
     rf"%(?!(?<=['\"]%)[0-9]{{7}})(?:(?:25){{0,2}}[0-7]{_HEX}|[CDcd]{_HEX}{_MORE}|[Ee]{_HEX}{_MORE}{{2}})"
 )
-_QUOTE_OR_BREAK = re.compile(r'"|\n|\\\\*"?')
 _LIKENESS = dict(
     zip(
         "łŁøØđĐßæÆœŒıħĦðþ‐‑‒–—−‘’‚“”„«»→№ºαβγδεζηθικλμνξοπρσςτυφχψωабвгдежзийклмнопрстуфхцчшщъьюяыэ",
@@ -181,16 +180,19 @@ class Reading:
 
     def _fathom(self) -> tuple[list[int], list[int]]:
         """Where each quote ends in the source, or a line that leaves a string open, and the depth there."""
-        ends, depths = [0], [0]
-        for match in _QUOTE_OR_BREAK.finditer(self.text):
-            symbol, depth = match[0], depths[-1]
-            if symbol == "\n":
-                depth = 0
-            elif symbol[-1] == '"' and (level := quote_depth(len(symbol) - 1)) <= depth:
-                depth = depth + 1 if level == depth else level
-            if depth != depths[-1] or symbol[-1] == '"':
-                ends.append(match.end())
-                depths.append(depth)
+        text, ends, depths = self.text, [0], [0]
+        start = depth = 0
+        while True:
+            quote = text.find('"', start)
+            if depth and (line_end := text.find("\n", start, quote if quote >= 0 else None)) >= 0:
+                ends.append(line_end + 1)
+                depths.append(depth := 0)
+            if quote < 0:
+                break
+            escaped = text[quote - 1] == "\\"
+            level = quote_depth(quote - start - len(text[start:quote].rstrip("\\"))) if escaped else 0
+            ends.append(start := quote + 1)
+            depths.append(depth := depth + 1 if level == depth else min(level, depth))
         self._depths = ends, depths
         return self._depths
 

@@ -56,7 +56,7 @@ _OPENS = Pattern(
 _KEY_REVERSED = Pattern(r"""[\w-]{0,40}+(?:["']|[ \t-]*+(?:\n|\Z))""")
 _TAG_REVERSED = Pattern(r"[\w:.-]{0,40}+<")
 _NAMED_REVERSED = Pattern(
-    rf"""(?i)[\w ./:-]{{0,60}}?(?:["']? ?[:=] ?["']?|>|"=eulav )"""
+    rf"""(?i)(?=[^:=>]{{0,62}}+[:=>])[\w ./:-]{{0,60}}?(?:["']? ?[:=] ?["']?|>|"=eulav )"""
     rf"""(?:{"|".join(key[::-1] for key in _NAMING)})\b"""
 )
 

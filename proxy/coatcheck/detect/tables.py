@@ -31,7 +31,7 @@ CELL_END = Pattern(
     r"""|[\w .(/&\x1a-]{0,40}+\)|</(?:b|strong|span|div|a|p)>"""
 )
 _DATA = Pattern(r"\d\d|@")
-_INSERT = Pattern(r"(?i)\(([\w\s,`\"\[\]]+)\)\s*(?:values\s*(?=\()|from stdin;\r?\n)")
+_INSERT = Pattern(r"(?i)\(([\w\s,`\"\[\]]++)\)\s*(?:values\s*(?=\()|from stdin;\r?\n)")
 # A statement's placeholders, up to the values that a log prints for them on the next line.
 _BOUND = Pattern(r"\((?:\?|%s|\$1)[^\n]{0,2000}+\n[^\n(]{0,200}+(?=\()")
 _BARE_INSERT = Pattern(r"(?i)INSERT (?:IGNORE )?INTO [\w.`\"\[\]]{1,130} VALUES")
@@ -64,8 +64,8 @@ _TO_ROWS = rf"""\],(?:(?:{_KEY}(?:\[[^\[\]]{{0,4000}}+\]|[^\[\]{{}},]{{1,80}}+),
 _NAMES_END = Pattern(rf"([^\[\]{{}}():=]{{0,2000}}+){_TO_ROWS}")
 _COLUMN_NAME = Pattern(r"""["']name["']: ?["']([^"'\n]{1,64})""")
 _COLUMNS_END = Pattern(rf"([^\[\]]{{0,4000}}+){_TO_ROWS}")
-_STRING_ITEM = Pattern(r'[ \[]*"')
-_KEY_AND_VALUE = Pattern(r"(?i)\W*key\W+value\W*")
+_STRING_ITEM = Pattern(r'[ \[]*+"')
+_KEY_AND_VALUE = Pattern(r"(?i)\W*+key\W++value\W*")
 _THREE_LINES = Pattern(rf"(?:\n.{{0,{_MAX_HEADER}}}+){{0,3}}")
 _OTHER_SCRIPT = re.compile(r"[^\W\0-\x7f]{4,64}")
 _COLUMN = Pattern("[^,]+")
@@ -102,12 +102,8 @@ def read(haystack: Haystack, start: int, cell: re.Match[str], describe: Describe
     line = max(floor, view.rfind("\n", floor, start) + 1)
     if (string := view.rfind('":', line, start)) >= 0:  # the table is a string in JSON text
         line = view.find('"', string + 2, start) + 1 or line
-    in_a_string = len(haystack.spelling(line_end)) > 1
-    if (
-        in_a_string
-        and (item := _STRING_ITEM.re.match(view, line))
-        and len(haystack.spelling(item.end() - 1)) < len(haystack.spelling(line_end))
-    ):
+    item = _STRING_ITEM.re.match(view, line)
+    if item and len(haystack.spelling(item.end() - 1)) < len(haystack.spelling(line_end)) > 1:
         line = item.end()
     if (pair := _PAIR.re.match(view, line)) and start < pair.end(1) and _is_a_pair(view, pair, describe):
         return _judge(haystack, iter([[pair.span(1)], [pair.span(3)]]), describe)
@@ -119,7 +115,7 @@ def read(haystack: Haystack, start: int, cell: re.Match[str], describe: Describe
         return _judge(haystack, chain([[title.span(1)]], ([item.span(1)] for item in items)), describe)
     if line_end == len(view) or (sign := _separator(haystack, line, line_end)) is None:
         return line_end
-    limit = haystack.string_end(line_end) if in_a_string else len(view)
+    limit = haystack.string_end(line_end) if len(haystack.spelling(line_end)) > 1 else len(view)
     aligned = (
         right_aligned_rows
         if view[line] == " " and view[line_end + 1 : line_end + 2].isdigit()

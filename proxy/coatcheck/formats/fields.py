@@ -22,9 +22,9 @@ _LINE = re.compile(
     re.X,
 )
 _FLOW = re.compile(
-    rf"""(?:(?P<key>{_STRING}|\w[\w./-]{{0,80}}+)[ \0]*+(?::(?!/)|=>?)[\s\0]*+)?
+    rf"""[ ,]{{0,64}}+(?:(?:(?P<key>{_STRING}|\w[\w./-]{{0,80}}+)[ \0]*+(?::(?!/)|=>?)[\s\0]*+)?
     (?:(?P<open>[{{\[])|(?P<value>{_STRING}|[^\s\0,{{}}\[\]"'][^,{{}}\[\]\n"]*+))
-    |(?P<close>[}}\]])|\n(?=---|[A-Za-z])""",
+    |(?P<close>[}}\]])|\n(?=---|[A-Za-z]))""",
     re.X,
 )
 _QUOTED = re.compile(_STRING)
@@ -59,7 +59,7 @@ class Record:
             record = record.parent
 
 
-class Field(msgspec.Struct, frozen=True):
+class Field(msgspec.Struct, frozen=True, gc=False):
     key: str  # empty for a list's item, or for an element's text beside its attributes
     start: int
     end: int

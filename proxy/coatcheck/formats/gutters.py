@@ -14,17 +14,16 @@ from coatcheck.formats.undress import Edit, Undressed
 from coatcheck.meter import tick
 
 _NUMBER = r"(?:\^?[\da-f]{7,64}\b|\d+)"
+_SIGNS = "[:-]", " +", r"\([^()\n]{0,100}\)", r"\[[^\[\]\n]{0,100}\]"  # grep marks its context lines with `-`
 _VARYING = (
+    *_SIGNS,
     _NUMBER,
     r"(?:Jan|Feb|Ma[ry]|Apr|Ju[nl]|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b",
     r"(?:TRACE|DEBUG|INFO|NOTICE|WARN(?:ING)?|ERROR|FATAL|CRITICAL)\b",
-    r"\([^()\n]{0,100}\)",
-    r"\[[^\[\]\n]{0,100}\]",
-    "[:-]",  # grep marks its context lines with `-`
-    " +",
 )
-_PIECE = re.compile("|".join(f"({piece})" for piece in _VARYING) + r"|[^\W\d]+|.")
-_ENDS_A_GUTTER = {*_VARYING[3:], *map(re.escape, "|│>\t→#")}
+# An empty group after each sort of piece tells them apart. One around it would halve the speed.
+_PIECE = re.compile(r"[^\w (\[:^\n-]|" + "|".join(f"{piece}()" for piece in _VARYING) + r"|[^\W\d]+|.")
+_ENDS_A_GUTTER = {*_SIGNS, *map(re.escape, "|│>\t→#")}
 _COUNTED = r" *+(?:L?\d|\^?[\da-f]{7,64} )"
 _RUN = re.compile(  # lines that start alike, each with the line break before it
     rf"\n(?!\n)(?=(\S).*+\n\1|{_COUNTED})"  # a cheap first test

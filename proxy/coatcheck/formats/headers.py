@@ -9,7 +9,7 @@ from coatcheck.formats.numbers import is_number
 _SIGNS = "|\t;,"
 _QUOTED = re.compile(r'"[^"]*"(?=[,;\t]|\s*\Z)')
 _PLAIN = re.compile(
-    r"(?:[\w\s.,;|()/#%?'&+$\x1a\"`*\[\]@!\x80-\U0010ffff-]++|:(?=[\w,;|\t])|(?<=[,;\t])[<>]\w)+"
+    r"(?:[\w\s.,;|()/#%?'&+$\x1a\"`*\[\]@!\x80-\U0010ffff-]++|:(?=[\w,;|\t])|(?<=[,;\t])[<>]\w)++"
 )
 _ALIGNED = re.compile(r" {0,24}(?:[A-Za-z#][\w./#-]*+(?: [A-Za-z][\w./-]*+){0,2}(?: {2,}+|\Z)){2,}+")
 _SENTENCE = re.compile(r" \w{4,20}\.\Z|(?:\A|, )(?:[\w']+ ){4,}+[\w']+(?:, |\Z)")
@@ -23,28 +23,31 @@ def separator(above: str, line: str, below: Sequence[str]) -> str | None:
     """The sign between the cells of `line`, "" for runs of spaces, or None if it is prose, code or a later
     row. `above` is the line before it, and `below` are the next three."""
     header, under = line.rstrip(), below[0] if below else ""
-    ruled = RULER.match(under)
     if under.startswith("\t") and "\t" not in header.lstrip("\t"):  # indentation
         header = header.replace("\t", " ")
-    if not (signs := [sign for sign in _SIGNS if sign in header]):
-        if _ALIGNED.fullmatch(header) and (ruled or header.isupper() or header.count("  ") > 1):
-            return ""
-        return _SIGNS[0] if ruled and header[:1] == " " else None
-    names, *rows = (_QUOTED.sub("", each) if '"' in each else each for each in (line, *below))
-    sign = max(
-        signs, key=lambda sign: (0 < names.count(sign) == "".join(rows[:1]).count(sign), names.count(sign))
-    )
-    regular = [row.count(sign) for row in rows] == [names.count(sign)] * 3 and sign + " " not in names
-    if not (regular and names.count(sign) > 1) and _is_prose_or_code(header, sign):
+    if not (signs := [*filter(header.__contains__, _SIGNS)]):
+        if "  " in header and _ALIGNED.fullmatch(header):
+            if header.count("  ") > 1 or header.isupper() or RULER.match(under):
+                return ""
+        return _SIGNS[0] if header[:1] == " " and RULER.match(under) else None
+    names, sign = _unquoted(line), signs[0]
+    if len(signs) > 1:
+        row = _unquoted(under)
+        sign = max(signs, key=lambda sign: (0 < names.count(sign) == row.count(sign), names.count(sign)))
+    tight = (count := names.count(sign)) > 1 and sign + " " not in names
+    regular = tight and [_unquoted(row).count(sign) for row in below] == [count] * 3
+    if not regular and _is_prose_or_code(header, sign):
         return None
-    if ", " in names and under.strip() and not ruled and sign not in under:  # a sentence, or a statement
-        return None
+    if ", " in names and under.strip() and sign not in under and not RULER.match(under):
+        return None  # a sentence, or a statement
     return None if above.count(sign) == line.count(sign) and _is_row(above, sign) else sign
 
 
+def _unquoted(line: str) -> str:
+    return _QUOTED.sub("", line) if '"' in line else line
+
+
 def _is_prose_or_code(header: str, sign: str) -> bool:
-    if not _PLAIN.fullmatch(header):
-        return True
     # Lists of names in source code are indented, or end in a comma.
     open_ended = header.endswith((",", ";")) and (
         header[-1] != sign or sign + " " in header or header.count(sign) < 3
@@ -52,7 +55,7 @@ def _is_prose_or_code(header: str, sign: str) -> bool:
     indented = header[0].isspace() and header[0] != sign
     if sign != "|" and (indented or open_ended or (header[-1] == ")" and " (" not in header)):
         return True
-    return sign == "," and ", " in header and bool(_SENTENCE.search(header))
+    return not _PLAIN.fullmatch(header) or (sign == "," and ", " in header and bool(_SENTENCE.search(header)))
 
 
 def _is_row(line: str, sign: str) -> bool:

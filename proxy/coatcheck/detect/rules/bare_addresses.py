@@ -105,8 +105,8 @@ def _read_located(page: Haystack, _: int, end: int) -> int | None:
     return mark_address(page, street.start(1), last, by_shape=False) if named or located else None
 
 
-_ADJECTIVE = r"[a-z]{2,20}(?:owa|owej|[scz]ka|[scz]kiej|na|nej|ego)"
-_POLISH_STREET = Pattern(rf"(?!Strona|Ocena|Godzina)[A-Z]{_ADJECTIVE} {NUMBER}")
+_ADJECTIVAL = r"(?:owa|owej|[scz]ka|[scz]kiej|na|nej|ego)"
+_POLISH_STREET = Pattern(rf"(?!Strona|Ocena|Godzina)[A-Z][a-z]{{2,20}}{_ADJECTIVAL} {NUMBER}")
 _HOUSE_NUMBER = Pattern(rf" {NUMBER}")
 _LAST_WORD = Pattern(rf"(?<=\d) (?=[A-Z][a-z]{{2}}){TOWN}(?=[.,;\"'\r\n]|\Z)")  # a town, with no comma
 _COUNTED = Pattern(r" ?-?[a-z]{2}|[,.]\d")
@@ -196,7 +196,7 @@ RULES = (
             "jestem na «Zielonej 7/15»",
             "Polska 3, Niemcy 2",
         ),
-        shape=rf"\b[A-Z]{_ADJECTIVE} \d",
+        shape=rf"\b[A-Z][a-z]+{_ADJECTIVAL} \d",
     ),
     Rule(
         ("address",),

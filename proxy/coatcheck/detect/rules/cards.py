@@ -39,7 +39,7 @@ def passes_luhn(number: str) -> bool:
     """Luhn's sum, over bytes: it runs on every long number, and the general validator is ten times slower."""
     digits = number.encode()
     total = sum(digits[::-2]) + sum(digits[-2::-2].translate(_DOUBLED)) - ord("0") * len(digits)
-    return digits.isdigit() and total % 10 == 0 and len(set(digits)) > 1
+    return digits.isdigit() and total % 10 == 0 and bool(digits.strip(digits[:1]))
 
 
 def _is_issued(text: str) -> bool:

@@ -4,7 +4,7 @@ from coatcheck.detect.reading import undisguise
 from coatcheck.detect.rule import Haystack, Pattern, Rule
 
 AT_DOMAIN = r"@[A-Za-z\d][A-Za-z\d-]*\.[A-Za-z\d]"
-_LOCAL_REVERSED = Pattern(r"[\w+-](?:[\w.%+-]|'(?=[A-Za-z]{1,12}\b(?!['\"]))(?<=[A-Za-z]')){0,127}")
+_LOCAL_REVERSED = Pattern(r"[\w+-](?:[\w.%+-]++|'(?=[A-Za-z]{1,12}\b(?!['\"]))(?<=[A-Za-z]'))*+")
 _DOMAIN = Pattern(
     r"(?:[A-Za-z\d][A-Za-z\d-]{0,62}\.){1,8}(?:xn--[a-z\d-]{2,59}|[A-Z]?[a-z]{2,24}|[A-Z]{2,24})(?![a-z\d])"
 )
