@@ -26,9 +26,9 @@ def separator(above: str, line: str, below: Sequence[str]) -> str | None:
     if under.startswith("\t") and "\t" not in header.lstrip("\t"):  # indentation
         header = header.replace("\t", " ")
     if not (signs := [*filter(header.__contains__, _SIGNS)]):
-        if "  " in header and _ALIGNED.fullmatch(header):
-            if header.count("  ") > 1 or header.isupper() or RULER.match(under):
-                return ""
+        aligned = "  " in header and _ALIGNED.fullmatch(header)
+        if aligned and (header.count("  ") > 1 or header.isupper() or RULER.match(under)):
+            return ""
         return _SIGNS[0] if header[:1] == " " and RULER.match(under) else None
     names, sign = _unquoted(line), signs[0]
     if len(signs) > 1:
