@@ -83,7 +83,7 @@ def without_encoding(text: str) -> Undressed | None:
     """None if no part of `text` is quoted-printable."""
     if "=" not in text:
         return None
-    named = "rintable" in text or "RINTABLE" in text
+    named = ("rintable" in text or "RINTABLE" in text) and bool(_DECLARED.search(text))
     for depth in depths(text) if named or _MAY_BE_PRINTABLE.search(text) else ():
         if edits := list(_quoted_printable(at_depth(text, depth), named)):
             return Undressed(text, edits)
@@ -91,7 +91,7 @@ def without_encoding(text: str) -> Undressed | None:
 
 
 def _quoted_printable(text: str, named: bool) -> Iterator[Edit]:
-    """`named` says that the text may have a header which declares the encoding."""
+    """`named` says that the text has a header which declares the encoding."""
     if named:
         at = 0
         while header := _DECLARED.search(text, at):
