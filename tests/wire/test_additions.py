@@ -7,6 +7,7 @@ import pytest
 
 from coatcheck.masking.notice import notice
 from coatcheck.policy import load_policy
+from coatcheck.wire import marks
 from tests.support.agents import tool
 from tests.support.script import Fail, Say, call, nodes
 from tests.support.values import api_key, orders_json, token
@@ -58,6 +59,13 @@ def test_our_mark_and_note_go_to_the_last_turn_that_takes_them(post, last):
     note = sent["messages"][0]["content"][-1]
     assert "14:00" in note["text"]
     assert note["cache_control"] == MARK
+
+
+@pytest.mark.parametrize("content", [{"type": "text", "text": "Hi."}, 5])
+def test_content_that_is_no_list_takes_no_mark(content):
+    messages = [{"role": "user", "content": content}]
+    marks.place(messages, marks.Mark(((None, marks.LAST),) * 2, {"cache_control": MARK}), "text")
+    assert messages == [{"role": "user", "content": content}]
 
 
 def test_marks_keep_their_positions_among_sorted_tools(post):

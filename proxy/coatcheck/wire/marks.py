@@ -74,7 +74,8 @@ def place(nodes: list[Json], mark: Mark, part_type: str) -> None:
                 break
             if isinstance(node[nest], str):
                 node[nest] = [{"type": part_type, "text": node[nest]}]
-            nodes = node[nest]
+            if type(nodes := node[nest]) is not list:
+                return
         if isinstance(nodes[0], str):
             nodes[0] = {"type": part_type, "text": nodes[0]}
         markable = [node for node in objects(nodes) if node.get("type") not in _UNMARKABLE]
