@@ -242,7 +242,7 @@ CRAFTED: Shapes = {
     "empty lines": lambda n: system("\n" * (n // 2)),
     "tiny turns": lambda n: chat(*dialogue(n, str)),
     "tiny parts": lambda n: chat(user(filled(n, lambda i: {"type": "text", "text": str(i)}))),
-    "parallel calls": lambda n: chat(user("Look."), *results([str(i) for i in range(n // 150)])),
+    "parallel calls": lambda n: chat(user("Look."), *results([os.urandom(3).hex() for _ in range(n // 150)])),
     "rounds of calls": lambda n: chat(
         user("Look."), *(each for p in filled(n, paragraph) for each in results([p]))
     ),
