@@ -10,6 +10,7 @@ import pytest
 
 import coatcheck
 from coatcheck.audit import retention
+from coatcheck.pipeline import batches
 from coatcheck.policy.schema import Retention
 from coatcheck.wire.batches import AnthropicBatches
 from tests.support.agents import API_ERRORS
@@ -128,6 +129,19 @@ def test_once_counts_each_line_once(connect, provider):
     assert [result == PAID for result in first.values()].count(True) == 1
     assert client.results(batch) == first
     assert "already started" in client.results(client.create(client.line("c", f"Again: {card()}.")))["c"]
+
+
+def test_every_line_of_a_long_batch_ends_on_record(connect, proxy, monkeypatch):
+    monkeypatch.setattr(batches, "_ENDS_A_COMMIT", 2)
+    client = connect()
+    client.create(*(client.line(name, "Hi.") for name in "abcde"))
+    proxy.restart()
+
+    def ids(event):
+        return sorted(each.entry.id for each in proxy.with_store(lambda store: store.audit.every(event)))
+
+    assert len(ids("request")) > 5
+    assert ids("request") == ids("reply")
 
 
 def test_one_bad_line_sends_nothing(connect, provider):

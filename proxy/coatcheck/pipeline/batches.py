@@ -5,6 +5,7 @@ address. The result comes back under that id, and so finds its slip.
 """
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, closing, nullcontext
 from functools import partial
@@ -37,13 +38,14 @@ T = TypeVar("T")
 # Lines are worked on in groups, so that they share their commits.
 _GROUP_LINES = 20
 _GROUP_BYTES = 128 << 10
+_ENDS_A_COMMIT = 250  # other requests wait for each commit
 _LARGE_BYTES = 64 << 10
 
 
 @asynccontextmanager
 async def masked_lines(errand: Errand, api: Batches, upload: Spool) -> AsyncIterator[Spool]:
     """All of a batch, masked and on record. Its lines' exchanges end as the block does, which sends it."""
-    outgoing = _Outgoing(errand, api)
+    outgoing, journal = _Outgoing(errand, api), errand.session.store.journal
     try:
         with closing(Spool(errand.session.store.keys)) as masked:
             opening, between, ending = api.around
@@ -59,9 +61,14 @@ async def masked_lines(errand: Errand, api: Batches, upload: Spool) -> AsyncIter
         for ended in outgoing.ends:
             ended.outcome, ended.status, ended.code = "refused", status, "batch_not_sent"
         raise
+    else:
+        while len(outgoing.ends) > _ENDS_A_COMMIT:
+            for _ in range(_ENDS_A_COMMIT):
+                journal.post(outgoing.ends.popleft())
+            await journal.commit(())
     finally:
         for ended in outgoing.ends:
-            errand.session.store.journal.post(ended)
+            journal.post(ended)
 
 
 class _Outgoing:
@@ -69,7 +76,7 @@ class _Outgoing:
         self._errand = errand
         self._api = api
         self._seen: set[bytes] = set()  # digests of custom ids
-        self.ends: list[Ended] = []
+        self.ends = deque[Ended]()
 
     async def mask(self, number: int, text: bytes) -> bytes:
         work = self._errand.incoming.caller.work(self._errand.session.work.limit)
