@@ -291,6 +291,11 @@ def test_a_typed_value_leads_to_its_canonical_form(typed, text):
     assert (span.kind, span.canonical) in canonicals(typed)
 
 
+def test_an_excepted_number_does_not_excuse_another_inside_it():
+    finder = Detector({"phone": Kind(exceptions=("+49*",)), "pesel": Kind()})
+    check("+49 «44051401359», thanks", finder.scan)
+
+
 def test_a_batch_finds_in_each_text_what_it_would_find_alone():
     examples = [generated(text).replace("«", "").replace("»", "") for rule in RULES for text in rule.examples]
     halves = [half for text in examples for half in (text[: len(text) // 2], text[len(text) // 2 :])]

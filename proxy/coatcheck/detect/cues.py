@@ -124,13 +124,14 @@ class Shapes:
     """An automaton for several shapes has the product of their states, and builds them as it reads.
     A few small ones warm up in half the time of one large one, and stay small."""
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], excepting: bool) -> None:
+        """`excepting` says that the policy may leave a number alone, though not another one inside it."""
         groups: dict[str, list[Rule]] = {}
         for rule in rules:
             if rule.shape:
                 name = "runs" if _COUNTING.search(rule.shape) else _GROUPS.get(rule.kinds[0], "numbers")
                 groups.setdefault(name, []).append(rule)
-        self._groups = [_Group(name, group) for name, group in groups.items()]
+        self._groups = [_Group(group, name == "numbers" and not excepting) for name, group in groups.items()]
 
     def read(self, haystacks: Sequence[Haystack]) -> None:
         """Runs each rule wherever its shape starts. The texts are searched as the lines of one."""
@@ -143,9 +144,9 @@ class Shapes:
 class _Group:
     """A search finds the next place where any shape starts, and a set tells which shapes do."""
 
-    def __init__(self, name: str, rules: Sequence[Rule]) -> None:
+    def __init__(self, rules: Sequence[Rule], skips_numbers: bool) -> None:
         self._rules = [(rule, Pattern(rule.shape)) for rule in rules]
-        self._name = name
+        self._places, self._skips_numbers = rules[0].kinds == ("address",), skips_numbers
         options = re2.Options()
         options.encoding = re2.Options.Encoding.LATIN1
         options.never_capture = True
@@ -174,7 +175,7 @@ class _Group:
 
     def _read_at(self, haystack: Haystack, at: int) -> int:
         """Runs the rules whose shapes start at `at`, unless they have read past it. Says where to go on."""
-        if self._name == "places" and at < haystack.address_end - _LAST_WORDS:
+        if self._places and at < haystack.address_end - _LAST_WORDS:
             return haystack.address_end - _LAST_WORDS
         view, read_to, following = haystack.view, haystack.read_to, at + 1
         ahead = view[at - 1 : at + _LONGEST_SHAPE] if at else "\n" + view[:_LONGEST_SHAPE]
@@ -183,7 +184,7 @@ class _Group:
             if at >= read_to.get(rule, 0) and (match := shape.re.match(view, at, at + _LONGEST_SHAPE)):
                 haystack.rule, haystack.label = rule.name, ""
                 read_to[rule] = end = rule.read(haystack, at, match.end()) or 0
-                whole = self._name == "numbers" and haystack.settled.get((at, rule.kinds[0])) == end
+                whole = end and self._skips_numbers and haystack.settled[rule.kinds[0]].get(at) == end
                 if whole and not _GOES_ON.match(view, end):
                     following = end - 1  # its later groups have the shapes of shorter numbers
         return following

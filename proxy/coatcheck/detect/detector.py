@@ -56,7 +56,7 @@ class Detector:
             records.RULE,
         ]
         self._words = Words(rules)
-        self._shapes = Shapes(rules)
+        self._shapes = Shapes(rules, excepting=any(kind.exceptions for kind in wanted.values()))
 
     def scan(
         self, text: str, *, label: str = "", sealing: bool = True, recognised: Sequence[Span] | None = None
@@ -171,18 +171,18 @@ class Detector:
 
     def _read_words(self, haystack: Haystack, cues: list[Cue]) -> None:
         read_to: dict[Rule, int] = {}
-        table_end, ends_a_cell = 0, tables.CELL_END.re.match
+        view, table_end, ends_a_cell = haystack.view, 0, tables.CELL_END.re.match
         for rule, start, end in cues:
             tick()
             if end > read_to.get(rule, 0):  # so `access code` is read after `access`
                 haystack.rule, haystack.label = rule.name, haystack.plain[start:end]
                 read_to[rule] = rule.read(haystack, start, end) or 0
             if rule.fill:
-                if haystack.settled and (_SIGNS.end(haystack.view, end), rule.kinds[0]) in haystack.settled:
+                if (settled := haystack.settled.get(rule.kinds[0])) and _SIGNS.end(view, end) in settled:
                     continue  # a label with its own value after it heads no column and no record
                 if len(haystack.readers) < 2:
                     records.notice(haystack, start, end)
-                if start >= table_end and (cell := ends_a_cell(haystack.view, end)):
+                if start >= table_end and (cell := ends_a_cell(view, end)):
                     table_end = tables.read(haystack, start, cell, self._described_by)
 
     def _fill(self, haystack: Haystack, start: int, end: int, label: str) -> None:

@@ -5,6 +5,7 @@ stands. From there it reads a bounded stretch, or says how far it read. That kee
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import groupby, product
@@ -60,7 +61,7 @@ class Haystack(Reading):
         self.guesses: list[Candidate] = []  # dropped if a candidate ends where they do
         self.companions: list[Candidate] = []  # count only beside a candidate of their kind
         self.readers: set[object] = set()  # of fields, that cues have asked for
-        self.settled: dict[tuple[int, str], int] = {}  # by start and kind: ends that no label can change
+        self.settled: dict[str, dict[int, int]] = defaultdict(dict)  # by kind and start: ends that are final
         self.tried: set[tuple[object, int]] = set()  # readers, and where they need not look again
         self.read_to: dict[Rule, int] = {}  # how far each rule has read from its shape
         self._last_cues: dict[object, int] = {}
@@ -68,7 +69,7 @@ class Haystack(Reading):
     def add(self, start: int, end: int, kind: str, canonical: str = "", by_shape: bool = False) -> int:
         self.candidates.append((start, end, kind, canonical, by_shape, self.rule, self.label))
         if by_shape:
-            self.settled[start, kind] = end
+            self.settled[kind][start] = end
         return end
 
     def add_words(self, start: int, end: int, kind: str, by_shape: bool = False) -> int:

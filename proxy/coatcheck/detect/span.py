@@ -10,7 +10,7 @@ from coatcheck.policy.schema import BUILT_IN_KINDS
 KINDS = BUILT_IN_KINDS
 _RANK = {kind: rank for rank, kind in enumerate(KINDS)}
 
-_NUMERIC = re.compile(r"[-+.\deE]+")
+_NUMERIC = re.compile(r"[-+.\deE]++")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _GAP = r"(?:\s|\\+[nrt])*"
 _AFTER_NUMBER = re.compile(rf'{_GAP}(?:[\]}}]|\Z|,{_GAP}(?:[-\d"\\\[{{]|true|false|null|\Z))')

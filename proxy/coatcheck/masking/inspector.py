@@ -14,7 +14,7 @@ from coatcheck.masking.notice import notice
 from coatcheck.policy import Policy
 from coatcheck.tokens import Value
 
-SHORT = 64
+_SHORT = 64
 Recognised = tuple[Span, ...] | None
 
 
@@ -59,7 +59,7 @@ class Inspector:
     def scan(
         self, text: str, label: str = "", sealing: bool = True, recognised: Recognised = None
     ) -> Sequence[Span]:
-        scan = self._scan_short if len(text) + len(label) <= SHORT else self._scan
+        scan = self._scan_short if len(text) + len(label) <= _SHORT else self._scan
         return scan(text, label, sealing, recognised)
 
     def scan_envelope(self, text: str) -> Sequence[Span]:

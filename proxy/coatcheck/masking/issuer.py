@@ -11,13 +11,14 @@ from coatcheck.errors import Refused
 from coatcheck.masking.batch import batches
 from coatcheck.masking.files import Files
 from coatcheck.masking.findings import redaction
-from coatcheck.masking.inspector import SHORT, Inspector
+from coatcheck.masking.inspector import Inspector
 from coatcheck.meter import here
 from coatcheck.store import packs
 from coatcheck.store.keys import Keys
 from coatcheck.tokens import Value
 
 TOO_COSTLY = "[Coatcheck withheld a text that took too long to inspect. Ask for a smaller part of it.]"
+_WORD = 16  # characters of a key or an enum word, at most
 _NO_KEY = redaction("secret")
 
 
@@ -54,8 +55,8 @@ class Issuer:
             self.scanned.update((text, (text[0], spans)) for text, spans in zip(batch, found, strict=True))
 
     def _needs_a_scan(self, text: Text) -> bool:
-        """The inspector remembers short texts, and `scan` first takes the master key out."""
-        return len(text[0]) > SHORT and text not in self.scanned and self.master_key not in text[0]
+        """The inspector remembers the words that recur, and `scan` first takes the master key out."""
+        return len(text[0]) > _WORD and text not in self.scanned and self.master_key not in text[0]
 
     def scan(self, text: str, label: str, sealing: bool) -> tuple[str, Sequence[Span]]:
         """The text without the master key, which no tool may ever get back, and the values in it.

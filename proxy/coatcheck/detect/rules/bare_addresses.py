@@ -138,7 +138,7 @@ def _read_adjective(page: Haystack, start: int, _: int) -> int | None:
 def _read_common(page: Haystack, start: int, end: int) -> int | None:
     """Most Polish towns have the same streets. In lower case, these are also plain adjectives."""
     view = page.view
-    if page.settled.get((start - len("ul. "), "address"), 0) > end:
+    if page.settled["address"].get(start - len("ul. "), 0) > end:
         return None
     if not (number := _HOUSE_NUMBER.re.match(view, end)):
         return None

@@ -89,7 +89,7 @@ def mark_phone(page: Haystack, start: int, end: int, by_shape: bool = False) -> 
 
 def take_phone(page: Haystack, start: int, limit: int, shortest: int) -> int | None:
     view = page.view
-    if view.startswith("+", start) and (settled := page.settled.get((start, "phone"))):
+    if view.startswith("+", start) and (settled := page.settled["phone"].get(start)):
         return settled
     options = list(prefixes(view, start, limit))
     international = view[start : start + 2].lstrip("(").startswith(("+", "00"))

@@ -188,7 +188,7 @@ _TO_A_NUMBER = Pattern(r"[^\d+]{0,70}+")
 
 def settled_after(page: Haystack, label_end: int, kind: str, more: Pattern) -> int | None:
     """The end of the number after a label, if its shape has settled it and `more` does not follow."""
-    end = page.settled.get((_TO_A_NUMBER.end(page.view, label_end), kind)) if page.settled else None
+    end = (settled := page.settled[kind]) and settled.get(_TO_A_NUMBER.end(page.view, label_end))
     return end if end and not more.re.match(page.view, end) else None
 
 
@@ -271,7 +271,7 @@ class Labelled(msgspec.Struct, frozen=True):
     def _take(self, page: Haystack, start: int, limit: int, tight: bool) -> int | None:
         """Marks the longest run of groups that passes the check, or else the likeliest one."""
         view = page.view
-        if settled := page.settled.get((start, self.kind)):
+        if settled := page.settled[self.kind].get(start):
             return settled
         if not (run := _RUNS[self.letters].re.match(view, start, min(limit, start + 120))):
             return None

@@ -45,7 +45,7 @@ _TERNARY = Pattern(r"""\? ?["'][\w ]*\Z""")
 _FALLBACK = Pattern(r"""(?:["']\)|["']\])? (?:\|\||\?\?|or) (?=["'])""")
 # A cheap first test for weak names: something that could be generated must follow soon, and not in a path.
 _LONG_WORD = Pattern(
-    r"(?!/)(?:[^\w]{1,60}+[A-Za-z_]{0,12}+){0,5}?[^\w]{0,60}+(?:[\w+/=-]{0,40}?\d|[A-Za-z_-]{16})"
+    r"(?!/)(?:[^\w]{1,60}+[A-Za-z_]{0,12}+){0,5}?[^\w]{0,60}+(?:[A-Za-z_+/=-]{0,40}+\d|[A-Za-z_-]{16})"
 )
 _COMPARED = Pattern(r"""(["'])([^"'\n]{1,80})\1 ?[=!]==? ?[\w.]{0,20}\Z""")
 
