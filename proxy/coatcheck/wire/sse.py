@@ -1,7 +1,6 @@
 """Reads server-sent events: bytes in, events out, and no I/O."""
 
 from codecs import BOM_UTF8
-from itertools import repeat
 
 from coatcheck.errors import Refused
 from coatcheck.wire.framing import Event, Framing
@@ -38,11 +37,13 @@ class EventReader:
         del pending[: end + 2]
         if self._first:
             whole, self._first = whole.removeprefix(BOM_UTF8), False
-        text = whole.decode(errors="replace")
-        lines = text[6:].split("\n\ndata: ")
-        if text[:6] == "data: " and text.count("\n") == 2 * len(lines) - 2:  # each event is one line of data
-            return list(map(Event, repeat("message"), lines))
-        return list(filter(None, map(_event, text.split("\n\n"))))
+        events = []
+        for block in whole.decode(errors="replace").split("\n\n"):
+            if block[:6] == "data: " and "\n" not in block:
+                events.append(Event("message", block[6:]))
+            elif event := _event(block):
+                events.append(event)
+        return events
 
 
 def _event(block: str) -> Event | None:

@@ -4,21 +4,47 @@ Rounds are joined under the first round's id, with items and events numbered afr
 event that repeats the output agrees with the deltas before it.
 """
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
 
 from coatcheck.errors import Refused
+from coatcheck.wire.framing import Event
 from coatcheck.wire.json import Json, dig, dumps, objects
 from coatcheck.wire.model import Choice, Messages, Reply, Request, Usage, Verdict, without
 from coatcheck.wire.openai import joined_usage, read_usage
-from coatcheck.wire.relay import Prose, Relay, UpstreamError, as_they_came, conform, cut_off, frame, read
+from coatcheck.wire.relay import (
+    Prose,
+    Relay,
+    UpstreamError,
+    as_they_came,
+    conform,
+    cut_off,
+    frame,
+    leading,
+    read,
+)
 from coatcheck.wire.responses import events, shapes
 from coatcheck.wire.responses.calls import arguments_key, calls_of, id_of, with_arguments
 
-_WORDS = {f"response.{name}.delta" for name in ("output_text", "reasoning_text", "reasoning_summary_text")}
 _ARGUMENTS = ("response.function_call_arguments", "response.custom_tool_call_input")
 _COUNTS = ("input_tokens", "output_tokens")
 _ENDINGS = ("response.completed", "response.incomplete")
+
+
+class _Words(msgspec.Struct, gc=False):
+    type: Literal[
+        "response.output_text.delta", "response.reasoning_text.delta", "response.reasoning_summary_text.delta"
+    ]
+    delta: str
+    output_index: int
+    sequence_number: int
+    error: None = None
+
+
+_read_words = msgspec.json.Decoder(_Words).decode
 
 
 @dataclass(slots=True)
@@ -47,14 +73,26 @@ class ResponsesRelay(Relay):
         self._ending = {"response": body}
         self._items = list(map(_Item, body["output"]))
 
+    def pass_words(self, events: deque[Event]) -> bytes:
+        kind = ""
+
+        def take(data: str) -> None:
+            nonlocal kind
+            words = _read_words(data)
+            item = self._at.get(words.output_index)
+            in_place = item and item.index == words.output_index and words.sequence_number == self._sequence
+            if not in_place or kind not in ("", words.type):
+                raise msgspec.DecodeError  # it is held, needs new numbers, or starts another run
+            kind, self._sequence = words.type, self._sequence + 1
+
+        lines = [] if self.prose else leading(events, take)[1]
+        return as_they_came(lines, kind)
+
     def _feed(self, event: str, data: str) -> bytes:
         if data == "[DONE]":
             return b""
         payload = read(data)
         kind = payload["type"] = str(payload.get("type") or event)
-        if kind in _WORDS and self._is_in_place(payload):
-            self._sequence += 1
-            return as_they_came([data], kind)
         shapes.check_event(kind, payload)
         if kind in _ENDINGS:
             self._ending, self.done = payload, True
@@ -76,17 +114,6 @@ class ResponsesRelay(Relay):
             place = payload.get("item_id") or dig(payload, "item", "id") or dig(payload, "item", "call_id")
             place = None if place is None else str(place)
         return self._frames([payload]) if place is None else self._feed_item(kind, payload, place, data)
-
-    def _is_in_place(self, payload: dict[str, Json]) -> bool:
-        """Whether an event's index and sequence number are already right for the client, as most are."""
-        index = payload.get("output_index")
-        item = self._at.get(index) if type(index) is int else None
-        return (
-            item is not None
-            and item.index == index
-            and payload.get("sequence_number") == self._sequence
-            and not (self.prose or "error" in payload)
-        )
 
     def _feed_item(self, kind: str, payload: dict[str, Json], place: Json, data: str) -> bytes:
         if body := payload.get("item"):
