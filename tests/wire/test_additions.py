@@ -7,7 +7,7 @@ import pytest
 
 from coatcheck.masking.notice import notice
 from coatcheck.policy import load_policy
-from coatcheck.wire import marks
+from coatcheck.wire.marks import LAST, Mark, place
 from tests.support.agents import tool
 from tests.support.script import Fail, Say, call, nodes
 from tests.support.values import api_key, orders_json, token
@@ -64,7 +64,7 @@ def test_our_mark_and_note_go_to_the_last_turn_that_takes_them(post, last):
 @pytest.mark.parametrize("content", [{"type": "text", "text": "Hi."}, 5])
 def test_content_that_is_no_list_takes_no_mark(content):
     messages = [{"role": "user", "content": content}]
-    marks.place(messages, marks.Mark(((None, marks.LAST),) * 2, {"cache_control": MARK}), "text")
+    place(messages, Mark(((None, LAST),) * 2, {"cache_control": MARK}), "text")
     assert messages == [{"role": "user", "content": content}]
 
 
