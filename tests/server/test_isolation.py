@@ -80,7 +80,7 @@ def begin(proxy, request, key="sk-heavy", header=""):
     return client
 
 
-def test_a_small_request_stays_on_the_loop(proxy, scans):
+def test_a_small_request_stays_on_the_loop(proxy, provider, scans):
     def stays():
         text = f"Hello at {time.monotonic()}."
         assert proxy.post(ROUTE, json=chat(text)).status_code == 200

@@ -78,9 +78,8 @@ class Words:
     def cues(self, view: str) -> list[Cue]:
         cues = []
         ends: dict[Rule, int] = {}
-        for count, (index, start, _) in enumerate(
-            self._find(f" {view}  ".encode().translate(_LETTERS), True)
-        ):
+        matches = self._find(f" {view}  ".encode().translate(_LETTERS), True)
+        for count, (index, start, _) in enumerate(matches):
             if not count % 64:
                 tick()
             rule, shift, length, start_known, end_known = self._entries[index]
@@ -158,7 +157,8 @@ class _Group:
         self._starting.Compile()
 
     def read(self, haystacks: Sequence[Haystack], data: bytes, ends: list[int]) -> None:
-        """Short windows bound the cost of a shape that starts many times in one long run."""
+        """`data` is their views, each of which `ends` after a line break. Short windows bound
+        the cost of a shape that starts many times in one long run."""
         at, size, window = 0, len(data), _LONG_WINDOW
         while at < size:
             limit = at + window
