@@ -151,7 +151,7 @@ async def measure(rig: Rig, name: str, size: int) -> str:
         usual = median(await later_turns(plain["messages"]))
     return (
         f"{name:15} scans at {scan_speed(name):4.1f} MB/s; folds in {folding:.1f} s, "
-        f"{peak:4.0f} MB at the peak ({(peak - rest) * 2**20 / size:.0f}× over rest), "
+        f"{peak:4.0f} MB at the peak ({(peak - rest) * 2**20 / size:.1f}× over rest), "
         f"{grown / size:.1f}× in the store; next turn {1000 * later[0]:.0f} ms, "
         f"then {1000 * median(later[1:]):.0f} ms ({1000 * usual:.0f} with no personal data)"
     )

@@ -29,7 +29,8 @@ def read(original: str) -> Document:
     if not document and (converted := python_as_json(text)):
         document = read_json(converted)
     result = document or _read_text(text)
-    result.tables["lines"] = lambda: line_table(split_lines(result.text))
+    whole = result.text  # a closure over `result` would keep it all until the next full collection
+    result.tables["lines"] = lambda: line_table(split_lines(whole))
     if inner:
         result.wrapping = inner.around
         if inner.broken and not any("breaks off" in note for note in result.notes):
