@@ -10,8 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coatcheck.detect import Known
-from coatcheck.formats.gutters import without_gutters
-from coatcheck.formats.undress import without_joints
 from coatcheck.tokens import Value
 from tests.detect.marked import TOKEN, check, detector, generated
 
@@ -90,34 +88,25 @@ def test_a_dressed_text_has_the_values_of_the_plain_one(document, gutter, colour
 
 
 @pytest.mark.parametrize("document", DOCUMENTS)
-def test_only_the_lines_near_a_gutter_in_a_long_string_are_searched_twice(document):
-    filler = "One line of words.\nAnother one, unlike it.\n" * 1000
-    plain = f"{filler}{behind('app-1  | ', document)}\n\nend\n{filler}"
-    text = json.dumps({"stdout": plain, "code": 0})
-    (part,), _ = without_gutters(text)
-    assert len(part.text) < len(text) / 4
-    assert [span.kind for span in detector().scan(text)] == [span.kind for span in detector().scan(plain)]
-
-
-@pytest.mark.parametrize("document", DOCUMENTS)
 def test_a_hunk_of_a_diff(document):
     lines = [" +-"[n % 3] + line for n, line in enumerate(document.split("\n"))]
     assert values("--- a/f\n+++ b/f\n@@ -1,5 +1,5 @@\n" + "\n".join(lines) + "\n") >= values(document)
 
 
+FILLER = "One line of words.\nAnother one, unlike it.\n" * 1000
+
+
 def test_a_value_keeps_its_lines_that_are_far_from_a_gutter():
-    filler = "One line of words.\nAnother one, unlike it.\n" * 1000
     heading = behind("app-1  | ", "CONFIDENTIAL\nWe will buy the firm.\nTell nobody.\n")
-    (span,) = detector().scan(json.dumps({"stdout": f"{heading}{filler}The end."}))
-    assert span.text.endswith(f"{filler}The end.")
+    (span,) = detector().scan(json.dumps({"stdout": f"{heading}{FILLER}The end."}))
+    assert span.text.endswith(f"{FILLER}The end.") and span.text.count("app-1") <= 1
 
 
-def test_lines_that_a_notebook_keeps_apart_are_joined_in_a_long_string():
-    filler = "One line of words.\nAnother one, unlike it.\n" * 1000
+def test_a_notebooks_lines_are_joined_however_far_from_a_gutter():
+    log = behind("app-1  | ", "Starting.\nListening.\nReady.\nIdle.\n")
     cell = json.dumps(["name,password\n", "Ada,otter\n", "Bo,quilt9\n"])
-    text = json.dumps({"stdout": f"{filler}{cell}\n{filler}"})
-    assert len(without_joints(text).text) < len(text) / 4
-    assert values(text) == values(json.dumps({"stdout": cell}))
+    spans = detector().scan(json.dumps({"stdout": f"{log}\n{FILLER}{cell}\n{FILLER}"}))
+    assert [span.text for span in spans] == ["otter", "quilt9"]
 
 
 def test_a_gutter_may_hold_a_value_or_a_label():

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from coatcheck.detect.reading import Reading, undisguise
 from coatcheck.detect.span import Span, merge
 from coatcheck.formats.gutters import without_gutters
 from coatcheck.formats.undress import Undressed, without_colours, without_encoding, without_joints
@@ -50,7 +49,7 @@ class Dressed:
         spans = self._inner.spans(search) if self._inner else search(self._text)
         if not self._behind:
             return spans
-        behind = [span for layer in self._behind for span in layer.whole_spans(search, self._text)]
+        behind = [span for layer in self._behind for span in layer.spans(search)]
         if self._has_gutter:
             spans = [span for span in spans if not _ends_in_a_stamp(self._text, span)]
         else:
@@ -63,21 +62,11 @@ class _Layer(Dressed):
 
     def __init__(self, undressed: Undressed, layers: int) -> None:
         super().__init__(undressed.text, layers)
-        self._source, self._gaps = undressed.source, undressed.gaps
+        self._source = undressed.source
 
     def spans(self, search: Search) -> Sequence[Span]:
         places = ((span, *self._source(span.start, span.end)) for span in super().spans(search))
         return [replace(span, start=start, end=end) for span, start, end in places]
-
-    def whole_spans(self, search: Search, around: str) -> Sequence[Span]:
-        """A value that reaches across a gap, as a sealed document does, is read from the text `around`."""
-        spans, reading = list(self.spans(search)), None
-        for index, span in enumerate(spans if self._gaps else ()):
-            if bisect_right(self._gaps, span.start) < bisect_right(self._gaps, span.end - 1):
-                reading = reading or Reading(around)
-                text = reading.unescaped(span.start, span.end)
-                spans[index] = replace(span, text=text, canonical=undisguise(text))
-        return spans
 
 
 def _unrepeated(spans: Sequence[Span], behind: Sequence[Span]) -> Iterator[Span]:

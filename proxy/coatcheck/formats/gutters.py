@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from coatcheck.formats.nesting import at_depth, depths
-from coatcheck.formats.undress import Edit, Undressed, around
+from coatcheck.formats.undress import Edit, Undressed
 from coatcheck.meter import tick
 
 _NUMBER = r"(?:\^?[\da-f]{7,64}\b|\d+)"
@@ -60,7 +60,7 @@ def without_gutters(text: str) -> tuple[list[Undressed], bool]:
             ends = [0, *(end for _, end, _ in runs)]
             if all(_is_numbered(view, above, *run) for above, run in zip(ends, runs, strict=False)):
                 return [Undressed(text, [edit for *_, edits in runs for edit in edits])], True
-            return [around(text, edits, start, end) for start, end, edits in _windows(text, runs)], False
+            return [Undressed(text, edits, start, end) for start, end, edits in _windows(text, runs)], False
     return [], False
 
 

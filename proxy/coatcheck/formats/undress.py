@@ -10,9 +10,6 @@ from coatcheck.formats.nesting import PAD, at_depth, depths
 
 Edit = tuple[int, int, str]  # a stretch of the source, and what is read in its place
 
-_FAR = 4000  # characters
-_BREAK = PAD + "\n"  # a line break inside a JSON string, as `at_depth` shows it
-_GAP = "\\n\\n."  # stands for lines that are left out, so that no value runs on across them
 _COLOUR = re.compile(r"\x1b(?:\[[\d;:?]{0,40}[A-Za-z]|\(B)")
 _ESCAPED_COLOUR = re.compile(r"\\(?<!\\\\)\\*+(?:u001[bB]|x1[bB]|033)\[[\d;]{0,40}[mK]")
 _MAY_BE_COLOUR = re.compile(r"\[(?<=(?:1[bB]|33)\[)")  # a cheap first test: backslashes are many
@@ -36,8 +33,6 @@ _TELLING = re.compile(
 
 class Undressed:
     """`source[first:last]` after some edits, which are in order and apart."""
-
-    gaps: Sequence[int] = ()  # where in the source it leaves out more than dress
 
     def __init__(self, source: str, edits: Sequence[Edit], first: int = 0, last: int | None = None) -> None:
         self._edits, self._first = edits, first
@@ -67,22 +62,6 @@ class Undressed:
         return at - self._ends[edits - 1] + self._edits[edits - 1][1] if edits else at + self._first
 
 
-def around(text: str, edits: list[Edit], start: int, end: int) -> Undressed:
-    """For a version that is searched beside the text itself, and so needs only what is near its edits.
-    It leaves out the far lines of a long JSON string."""
-    cuts = []
-    for after, before in zip([start, *(e[1] for e in edits)], [*(e[0] for e in edits), end], strict=True):
-        if before - after > 3 * _FAR:
-            view = at_depth(text[after:before], 1)
-            first, last = view.find(_BREAK, _FAR), view.rfind(_BREAK, 0, -_FAR)
-            in_one_string = view.count("\n", first, last) == view.count(_BREAK, first, last)
-            if 0 < first < last and in_one_string:
-                cuts.append((after + first, after + last, _GAP))
-    undressed = Undressed(text, sorted(edits + cuts) if cuts else edits, start, end)
-    undressed.gaps = [at for at, _, _ in cuts]
-    return undressed
-
-
 def without_colours(text: str) -> Undressed | None:
     """None if `text` has no colour codes."""
     if "\x1b" not in text and not ("\\" in text and _MAY_BE_COLOUR.search(text)):
@@ -97,7 +76,7 @@ def without_joints(text: str) -> Undressed | None:
     joints = _JOINT if '",' in text and "\\n" in text else None
     joints = _FOLD if "BEGIN:V" in text else joints
     edits = [(*joint.span(1), "") for joint in joints.finditer(text)] if joints else []
-    return around(text, edits, 0, len(text)) if edits else None
+    return Undressed(text, edits) if edits else None
 
 
 def without_encoding(text: str) -> Undressed | None:
