@@ -120,3 +120,12 @@ def test_a_string_in_place_of_streamed_calls_is_the_providers_fault(make_agent, 
     provider.will(Say(events=[("", data) for data in (*chunks, "[DONE]")]))
     with pytest.raises(API_ERRORS, match="The provider's reply is not"):
         make_agent("chat", True).say("Hello.")
+
+
+def test_an_empty_string_in_place_of_streamed_calls_is_no_call(proxy, provider):
+    deltas = {"content": "Hm"}, {"content": ".", "tool_calls": ""}
+    chunks = [json.dumps({"id": "1", "choices": [{"index": 0, "delta": delta}]}) for delta in deltas]
+    provider.will(Say(events=[("", data) for data in (*chunks, "[DONE]")]))
+    body = {"model": "m", "stream": True, "messages": [{"role": "user", "content": "Hello."}]}
+    stream = proxy.post("/chat/completions", json=body).text
+    assert chunks[1] in stream and "error" not in stream

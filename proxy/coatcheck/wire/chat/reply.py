@@ -153,10 +153,10 @@ class ChatRelay(Relay):
         choices = []
         for buffer in self._buffers.values():
             buffer.add_up()
-            if buffer.deltas:  # `pass_words` takes a string under any key
-                conform(buffer.message, shapes.Message)
             # Some providers reject empty fields, but DeepSeek wants its reasoning back even then.
             said = {k: v for k, v in buffer.message.items() if v or (k == "reasoning_content" and v == "")}
+            if buffer.deltas:  # `pass_words` takes a string under any key
+                conform(said, shapes.Message)
             message = {"role": "assistant", "content": None} | said
             text = "".join(texts_of(message["content"]))
             choices.append(Choice([message], self.or_answer(calls_of(message), [text] if text else [])))
