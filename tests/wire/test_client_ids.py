@@ -1,6 +1,8 @@
 """Ids that a client made up can hold values."""
 
 import json
+from base64 import b64encode, encodebytes
+from random import Random
 
 import pytest
 
@@ -11,8 +13,9 @@ from tests.support.values import api_key, card, pesel
 @pytest.mark.parametrize(
     "value", ["ann@corp.test", spaced(card()), card(), pesel(), "PL61109010140000071219812874"]
 )
-def test_a_value_in_a_calls_id_is_masked_and_the_result_still_finds_its_call(proxy, provider, value):
-    name = f"lookup_{value}"
+@pytest.mark.parametrize("words", [1, 100])
+def test_a_value_in_a_calls_id_is_masked_and_the_result_still_finds_its_call(proxy, provider, value, words):
+    name = "lookup_" * words + value
     made = {"id": name, "type": "function", "function": {"name": "lookup", "arguments": "{}"}}
     messages = [
         {"role": "user", "content": "Look."},
@@ -78,3 +81,15 @@ def test_a_value_beside_a_fallback_token_is_masked(proxy, provider):
     body = {"model": "m", "messages": [{"role": "user", "content": "Go."}], "fallback_credit_token": token}
     proxy.post("/messages", json=body)
     assert "ann@" not in provider.last.text
+
+
+@pytest.mark.parametrize("encode", [b64encode, encodebytes])
+def test_a_generated_image_and_ciphertext_go_back_as_they_came(proxy, provider, encode):
+    noise = Random(1).randbytes(30_000)
+    items = [
+        {"type": "reasoning", "summary": [], "encrypted_content": encode(noise).decode()},
+        {"type": "image_generation_call", "result": encode(b"\x89PNG\r\n\x1a\n" + noise).decode()},
+    ]
+    ask = {"role": "user", "content": "Go."}
+    proxy.post("/responses", json={"model": "m", "input": [ask, *items, ask]}).raise_for_status()
+    assert provider.last.body["input"][-3:-1] == items

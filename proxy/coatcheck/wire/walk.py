@@ -27,9 +27,8 @@ _TYPES = {"image": "images", "screenshot": "images", "audio": "audio", "video": 
 _FILE = re.compile(
     r"(?:data:(?!text/|application/(?:json|xml|yaml)\b)[^,]{0,150};base64,|(?=\S{24}))[\w+/=\r\n-]*+\Z"
 )
-# What a client may write into an id. A provider writes at most a time, which is no value, or a longer number.
-_NOT_ISSUED = re.compile(r"\s|(?<![^\W_])(?:\d{9,16}|[A-Z]{2}\d{13,})(?![^\W_])")
-_LONGEST_ID = 128
+# An id, word by word. A provider writes no space and no `@`, and of numbers only a time or a longer one.
+_ISSUED = re.compile(r"(?:(?!(?:\d{9,16}|[A-Z]{2}\d{13,})(?![^\W_]))[A-Za-z0-9]*+(?:[^@\s]|\Z))*+")
 _VALUE_KEYS = {"default", "const", "example", "examples", "value", "Value"}  # a parent or sibling names these
 _NAME_KEYS = ("name", "Name", "key", "Key", "label", "field")
 
@@ -111,13 +110,15 @@ def rewrite(node: Json, layout: Layout, visitor: Visitor, label: str = "", depth
     if kind is str:
         if (
             (layout is WORD and _WORD.fullmatch(node))
-            or (layout is ID and _issued(node))
+            or (layout is ID and _ISSUED.fullmatch(node))
             or layout is VERBATIM
         ):
             return node
         if layout is NAME:
             return visitor.name(node)
         if node.startswith(_FILE_STARTS) and _FILE.match(node):  # in a field that no adapter knows
+            if layout is ID and not node.startswith("data:"):  # a generated image, in lines or not
+                return node
             what = "a data URL" if node.startswith("data:") else "a file"
             file = File() if label else File(node)  # under a key of its own, text could not stand for it
             new = visitor.media(Media(what, "", None, file=file), node)
@@ -171,11 +172,6 @@ def _rewrite_object(node: dict[str, Json], layout: Layout, visitor: Visitor, lab
                 masked = f"{masked} #{len(copy) + 1}"
             copy[masked] = rewrite(value, None, visitor, inner, depth)
     return copy
-
-
-def _issued(text: str) -> bool:
-    """A long one is ciphertext, in which a number means nothing."""
-    return not ("@" in text or " " in text or _NOT_ISSUED.search(text, 0, _LONGEST_ID))
 
 
 def _refilled(node: Json, file: File, content: bytes, depth: int = 0) -> Json:
