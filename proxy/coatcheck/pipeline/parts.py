@@ -39,12 +39,9 @@ async def with_parts_masked(
     reply = bodies.decode(last) if (last := _last_reply(masked)) else []
     size = sum(len(turn.body) for turn in masked.turns) * (1 + len(earlier))
     issuer, texts = session.masker.issuer, {part.text for own in (earlier, *near.values()) for part in own}
-    await session.work.compute(
-        size, session.masker.packs.issue_spelled, texts
-    )  # a rule may have masked a part
-    turns = await session.work.compute(
-        size, mask_parts, issuer, copies.api, masked.turns, reply, near, earlier
-    )
+    compute = session.work.compute
+    await compute(size, session.masker.packs.issue_spelled, texts)  # a rule may have masked a part
+    turns = await compute(size, mask_parts, issuer, copies.api, masked.turns, reply, near, earlier)
     return replace(masked, turns=turns)
 
 

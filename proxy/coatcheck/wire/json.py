@@ -27,7 +27,7 @@ def _read(text: str) -> _Fraction:
 
 
 def _write(number: _Fraction) -> msgspec.Raw:
-    return msgspec.Raw(str(number))
+    return msgspec.Raw(Decimal.__str__(number))  # unlike `str`, it refuses any other unknown type
 
 
 _decode = msgspec.json.Decoder(float_hook=_read).decode
