@@ -21,8 +21,8 @@ class Meter:
     def check(self) -> None:
         """May wait while other work runs, or raise to stop this."""
 
-    def within_share(self, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
-        """What `scan` gives, or None if it takes more of the request's limit than one text may."""
+    def within_share(self, share: float, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+        """What `scan` gives, or None if it takes more than this share of the request's limit."""
         return scan(*args, **kwargs)
 
 

@@ -143,13 +143,13 @@ class _Job(Meter):
         else:
             raise _Interrupted
 
-    def within_share(self, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
+    def within_share(self, share: float, scan: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
         """Past half of the limit a share is tiny, and shrinks with what remains, so that time is left to
         send the request without its costly texts."""
         if not self.off_loop:
             return scan(*args, **kwargs)
         spent, limit = self._checked, self.work.limit
-        self._share_ends = spent + (limit / 4 if spent < limit / 2 else (limit - spent) / 300)
+        self._share_ends = spent + (limit * share if spent < limit / 2 else (limit - spent) / 300)
         try:
             return scan(*args, **kwargs)
         except _OverShare:

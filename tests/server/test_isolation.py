@@ -15,6 +15,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from coatcheck.detect import Detector
 from coatcheck.detect.names import transformer
 from coatcheck.errors import Refused
 from coatcheck.masking.inspector import Inspector
@@ -220,6 +221,25 @@ def test_a_conversation_goes_on_after_many_costly_texts(start, make_agent, provi
     with pytest.raises(API_ERRORS, match="too long to inspect"):
         agent.answer(*(f"{ENDLESS}{number}" for number in range(12)))
     assert agent.say("Go on.").text == "ok"
+
+
+def test_a_costly_text_in_a_batch_costs_no_other_text_its_scan(start, provider, monkeypatch):
+    scan_all = Detector.scan_all
+
+    def slowly(self, texts, names):
+        for text, _, _ in texts:
+            due = time.thread_time() + {"endless": 60, "lengthy": 0.03}.get(text[:7], 0)
+            while time.thread_time() < due:
+                tick()
+        return scan_all(self, texts, names)
+
+    monkeypatch.setattr(Detector, "scan_all", slowly)
+    texts = [f"{ENDLESS}and with no value", f"lengthy, with {card()}", *map(str, range(12))]
+    request = chat(*texts, "Go on.")
+    request["messages"].insert(-1, {"role": "assistant", "content": "So."})
+    start(cpu_limit=1).post(ROUTE, json=request).raise_for_status()
+    assert provider.last.text.count("took too long") == 1
+    assert "lengthy, with " in provider.last.text and card() not in provider.everything
 
 
 def test_work_that_is_cancelled_logs_nothing(scans, caplog):

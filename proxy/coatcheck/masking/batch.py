@@ -9,7 +9,7 @@ from coatcheck.wire.walk import Layout, Media, rewrite
 
 Piece = tuple[Json, Layout, Place]
 
-# In characters. A batch has one text's share of the CPU, so it must be quick whatever it holds.
+# In characters. A batch has a small share of the CPU, so it must be quick whatever it holds.
 _LONGEST, _BATCH = 20_000, 200_000
 
 

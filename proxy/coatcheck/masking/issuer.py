@@ -18,6 +18,8 @@ from coatcheck.store.keys import Keys
 from coatcheck.tokens import Value
 
 TOO_COSTLY = "[Coatcheck withheld a text that took too long to inspect. Ask for a smaller part of it.]"
+# Of a request's CPU limit. The time of a batch that is given up is lost to the scans that take its place.
+_TEXT_SHARE, _BATCH_SHARE = 1 / 4, 1 / 40
 _WORD = 16  # characters of a key or an enum word, at most
 _NO_KEY = redaction("secret")
 
@@ -50,7 +52,8 @@ class Issuer:
             new = [text for text, _, _ in texts if text not in self.recognised]
             self.recognised |= detector.people.recognise(new)
         for batch in batches(filter(self._needs_a_scan, texts)):
-            if (found := here.meter.within_share(detector.scan_all, batch, self.recognised)) is None:
+            found = here.meter.within_share(_BATCH_SHARE, detector.scan_all, batch, self.recognised)
+            if found is None:
                 break
             self.scanned.update((text, (text[0], spans)) for text, spans in zip(batch, found, strict=True))
 
@@ -65,7 +68,7 @@ class Issuer:
         if found is None:
             safe = text.replace(self.master_key, _NO_KEY)
             spans = here.meter.within_share(
-                self.inspector.scan, safe, label, sealing, self.recognised.get(safe)
+                _TEXT_SHARE, self.inspector.scan, safe, label, sealing, self.recognised.get(safe)
             )
             found = self.scanned[text, label, sealing] = (TOO_COSTLY, []) if spans is None else (safe, spans)
         return found
