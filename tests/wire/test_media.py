@@ -22,6 +22,7 @@ ENCODED = [
     {"type": "x_scan", "text": "A scan.", "data": NOISE},
     {"type": "x_scan", "source": {"type": "url", "url": "https://files.test/a"}},
     {"type": "x_scan", "raw": list(range(99))},
+    {"type": "x_sound", "samples": [n / 100 for n in range(99)]},
     {"inline_data": {"mime_type": "image/heic", "data": NOISE[:40]}},
 ]
 LINKED = [

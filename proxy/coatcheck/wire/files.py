@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from coatcheck.formats.attachments import heading
-from coatcheck.wire.json import Json
+from coatcheck.wire.json import Fractional, Json
 from coatcheck.wire.walk import DOCUMENT_STARTS, OPAQUE, VERBATIM, WORD, Fields, File, Layout, Media
 
 _NAMES = {"image": "an image", "audio": "audio", "video": "a video", "document": "a document"}
@@ -64,7 +64,7 @@ def _unread(node: Json, key: str, links: bool, found: list[Json], depth: int) ->
         layouts = {name: _unread(value, name, links, found, depth - 1) for name, value in node.items()}
         return {name: layout for name, layout in layouts.items() if layout} or None
     if type(node) is list and depth:
-        if len(node) > 20 and set(map(type, node)) <= {int, float}:  # bytes, samples or an embedding
+        if len(node) > 20 and set(map(type, node)) <= {int, Fractional}:  # bytes, samples or an embedding
             found.append(node)
             return OPAQUE
         merged: Fields = {}

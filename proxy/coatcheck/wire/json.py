@@ -15,18 +15,18 @@ MAX_ITEMS = 2_000_000
 _WINDOW = 1 << 17
 
 
-class _Fraction(Decimal):
+class Fractional(Decimal):
     """Decimals are slow to read and write. msgspec would do a million in one call, which stops every thread.
     It does not know this class, so it calls the hooks below, and Python can switch threads there."""
 
     __slots__ = ()
 
 
-def _read(text: str) -> _Fraction:
-    return _Fraction(text)
+def _read(text: str) -> Fractional:
+    return Fractional(text)
 
 
-def _write(number: _Fraction) -> msgspec.Raw:
+def _write(number: Fractional) -> msgspec.Raw:
     return msgspec.Raw(Decimal.__str__(number))  # unlike `str`, it refuses any other unknown type
 
 
