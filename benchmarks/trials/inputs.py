@@ -58,6 +58,11 @@ def prose(size: int) -> str:
     return lines(size, paragraph)
 
 
+def word(_: int = 0) -> str:
+    """A new one each time. Words that recur would come from a cache, in a small request alone."""
+    return os.urandom(3).hex()
+
+
 def password(_: int = 0) -> str:
     return f"Zq{random.getrandbits(48):x}!x"
 
@@ -240,15 +245,15 @@ CRAFTED: Shapes = {
         lines(n, lambda i: f"Time of {password()}. Now {i % 24}:{i % 60:02}. Step {i}")
     ),
     "empty lines": lambda n: system("\n" * (n // 2)),
-    "tiny turns": lambda n: chat(*dialogue(n, str)),
-    "tiny parts": lambda n: chat(user(filled(n, lambda i: {"type": "text", "text": str(i)}))),
-    "parallel calls": lambda n: chat(user("Look."), *results([os.urandom(3).hex() for _ in range(n // 150)])),
+    "tiny turns": lambda n: chat(*dialogue(n, word)),
+    "tiny parts": lambda n: chat(user(filled(n, lambda _: {"type": "text", "text": word()}))),
+    "parallel calls": lambda n: chat(user("Look."), *results([word() for _ in range(n // 150)])),
     "rounds of calls": lambda n: chat(
         user("Look."), *(each for p in filled(n, paragraph) for each in results([p]))
     ),
     "tools": lambda n: chat(
         user("Hello."),
-        tools=filled(n, lambda i: {"type": "function", "function": {"name": f"t{i}", "parameters": _SCHEMA}}),
+        tools=filled(n, lambda _: {"type": "function", "function": {"name": word(), "parameters": _SCHEMA}}),
     ),
     "empty lists": lambda n: chat(user("Hello."), more=[[]] * (n // 4)),
     "decimals": lambda n: chat(user("Hello."), more=[1.5] * (n // 5)),
