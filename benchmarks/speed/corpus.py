@@ -51,7 +51,7 @@ def joined(texts: list[str], size: int) -> str:
     start, parts, length = random.randrange(len(texts)), [], 0
     for text in itertools.islice(itertools.cycle(texts), start, None):
         parts.append(text[: size - length])
-        if (length := length + len(text) + 1) >= size:
+        if (length := length + len(text) + 1) > size:
             break
     return "\n".join(parts)
 
