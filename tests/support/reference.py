@@ -78,7 +78,8 @@ def shown(default):
 
 def keys(section, defaults, path=""):
     for field in section.fields:
-        key, default = path + field.encode_name, getattr(defaults, field.name, field.default)
+        own = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+        key, default = path + field.encode_name, getattr(defaults, field.name, own)
         held = list(parts(field.type))
         meaning = descriptions(section.cls.__doc__)[field.encode_name]
         for node, _ in held:

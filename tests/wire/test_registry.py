@@ -16,7 +16,7 @@ def test_a_policy_can_name_every_api_and_credential_header():
 def test_an_unknown_route_is_told_the_main_ones():
     _, refused = registry.unserved("/v1/files", {})
     known = "/v1/chat/completions, /v1/responses, /v1/messages, /v1/embeddings and /v1/models"
-    assert str(refused).endswith(f"It serves {known}.")
+    assert str(refused).endswith(f"Its main routes: {known}.")
 
 
 def test_no_two_endpoints_share_a_route():

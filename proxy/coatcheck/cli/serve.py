@@ -32,7 +32,7 @@ def check_base_url(_context: click.Context, _option: click.Parameter, url: str |
     "--upstream",
     metavar="URL",
     callback=check_base_url,
-    help="The provider's base URL, with its /v1.  [default: OpenAI, and Anthropic for /v1/messages]",
+    help="The provider's base URL, with its /v1.  [default: OpenAI, Anthropic or Google, by route]",
 )
 @policy_option
 @store_options

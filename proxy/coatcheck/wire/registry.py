@@ -91,5 +91,5 @@ def unserved(path: str, headers: Headers) -> tuple[Api, Refused]:
     shown = dict.fromkeys(each for each in own if each.rounds or each.listed)
     *first, last = (_SERVICE_OF[each].prefixes[0] + each.route for each in shown)
     known = f"{', '.join(first)} and {last}"
-    message = f"Coatcheck cannot inspect this route and method, so it sent nothing. It serves {known}."
+    message = f"Coatcheck cannot inspect this route and method, so it sent nothing. Its main routes: {known}."
     return spoken.endpoints[0].api, Refused("unknown_route", message, 404)
