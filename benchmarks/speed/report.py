@@ -93,6 +93,5 @@ def summary(results: Results, *measures: str) -> str:
         for key in measures
     ]
     head = ["Workload" if len(measures) > 1 else _COLUMNS[measures[0]], "Measure", *proxies]
-    return "\n\n".join(
-        filter(None, [leads(results), _table(head, timings), _processes(results), results["setting"]])
-    )
+    processes = _processes(results) if len(proxies) > 1 else ""
+    return "\n\n".join(filter(None, [leads(results), _table(head, timings), processes, results["setting"]]))
