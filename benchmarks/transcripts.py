@@ -52,6 +52,10 @@ def calls_of(message):
     ]
 
 
+def parsed(message):
+    return [(*call, json.loads(arguments, strict=False)) for *call, arguments in calls_of(message)]
+
+
 class Player:
     """Both ends of one conversation."""
 
@@ -99,7 +103,11 @@ class Player:
                 print(f"  {reply['content'][-300:]}")
                 reply, self.last = recorded, None  # the recording goes on as if the call had run
             elif calls_of(reply) != calls_of(recorded):
-                self.fault("FAULT: calls that differ from the recording")
+                # A token stands for a value, not for how JSON escaped it: `\u00e9` comes back as `é`.
+                same = self.tokenised and parsed(reply) == parsed(recorded)
+                self.fault(
+                    "calls escaped otherwise" if same else "FAULT: calls that differ from the recording"
+                )
             self.history.append(reply)
 
 
